@@ -1,0 +1,59 @@
+"""The geometry of a language model's tokens: count neighbours, test for a fiber bundle, probe by prompting."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from .bounds import Bound, check_curve, persistence_bound, probing_bound
+    from .cloud import Cloud
+    from .counting import Neighbours, neighbours
+    from .fiber import fibertest
+    from .frequent import hubs
+    from .probing import probe
+    from .probing.runs import Probed, load_probe
+    from .result import Result, load_result
+    from .sources import load
+
+__all__ = [
+    "Bound",
+    "Cloud",
+    "Neighbours",
+    "Probed",
+    "Result",
+    "check_curve",
+    "fibertest",
+    "hubs",
+    "load",
+    "load_probe",
+    "load_result",
+    "neighbours",
+    "persistence_bound",
+    "probe",
+    "probing_bound",
+]
+
+_MODULES = {
+    "bounds": ("Bound", "check_curve", "persistence_bound", "probing_bound"),
+    "cloud": ("Cloud",),
+    "counting": ("Neighbours", "neighbours"),
+    "fiber": ("fibertest",),
+    "frequent": ("hubs",),
+    "probing": ("probe",),
+    "probing.runs": ("Probed", "load_probe"),
+    "result": ("Result", "load_result"),
+    "sources": ("load",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, which keeps `import tokengeo` and `tokengeo --help` instant."""
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *__all__])

@@ -1,0 +1,99 @@
+"""Points with their labels and origin."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from .checks import check_choice, check_shape, whole_numbers
+from .work import row_blocks
+
+PRECISIONS = {"stored": None, "bfloat16": ml_dtypes.bfloat16, "float16": np.float16}
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """A set of points.
+
+    Attributes:
+        points: One row per point, in float32 or float64.
+        labels: One string per row. A model's are spelt as in its vocabulary, such as `Ġthe`.
+        provenance: Where the points came from: `model`, `kind`, `revision` and `precision`.
+        token_ids: Each row's index in the source, or its vocabulary id if it was probed.
+    """
+
+    points: np.ndarray = field(repr=False)
+    labels: list[str] = field(repr=False)
+    provenance: dict[str, Any]
+    token_ids: np.ndarray = field(repr=False)
+
+    def rows_of(self, token_ids: Iterable[int], name: str = "tokens") -> np.ndarray:
+        """The rows that hold these token ids."""
+        wanted = whole_numbers(name, token_ids)
+        order = np.argsort(self.token_ids)
+        rows = order[np.searchsorted(self.token_ids, wanted, sorter=order).clip(max=len(order) - 1)]
+        if (absent := wanted[self.token_ids[rows] != wanted]).size:
+            raise ValueError(f"{name} has the id {absent[0]}, which is not among these {len(order):,} points.")
+        return rows
+
+    def select(self, token_ids: Iterable[int]) -> "Cloud":
+        """These tokens alone, each keeping its id."""
+        rows = self.rows_of(token_ids)
+        labels = [self.labels[row] for row in rows]
+        return Cloud(np.asarray(self.points[rows]), labels, self.provenance, self.token_ids[rows])
+
+    def rounded(self, precision: str) -> "Cloud":
+        """The same points with each value rounded to the nearest of `precision`, ties to even."""
+        check_choice("precision", precision, PRECISIONS)
+        if precision == (current := self.provenance["precision"]):
+            return self
+        if current != "stored":
+            raise ValueError(f"These points were rounded to {current}. Load them again to get {precision}.")
+        points = np.empty(self.points.shape, np.float32)
+        for span, block in row_blocks(self.points):
+            with np.errstate(over="ignore"):
+                points[span] = block.astype(PRECISIONS[precision])
+        if (row := _first_not_finite(points)) is not None:
+            raise ValueError(f"Row {row} is too large for {precision}. Use precision='stored'.")
+        return replace(self, points=points, provenance={**self.provenance, "precision": precision})
+
+
+def new_cloud(values: Any, labels: Iterable[Any] | None = None, **provenance: Any) -> Cloud:
+    points = as_points(values)
+    names = [str(label) for label in (range(len(points)) if labels is None else labels)]
+    origin = {"model": "array", "kind": "points", "revision": None, "precision": "stored", **provenance}
+    return Cloud(points, names, origin, np.arange(len(points)))
+
+
+def as_points(values: Any) -> np.ndarray:
+    """A finite matrix in the narrower of float32 and float64 that loses nothing."""
+    if hasattr(values, "detach"):  # a torch tensor, recognised without importing torch
+        check_shape(values.shape)
+        values = values.detach().cpu()
+        values = (values.float() if values.is_floating_point() and values.itemsize < 4 else values).numpy()
+    if np.ma.isMaskedArray(values):
+        values = values.astype(float).filled(np.nan)
+    try:
+        points = values if isinstance(values, np.memmap) else np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"Points must be rows of equal length: {error}") from None
+    check_shape(points.shape)
+    if points.dtype.kind not in "biuf" and points.dtype != ml_dtypes.bfloat16:
+        raise ValueError(f"Points must be real numbers, but their type is {points.dtype}.")
+    if points.dtype.kind in "iu" and (largest := max(int(points.max()), -int(points.min()))) > 2**53:
+        raise ValueError(f"float64 cannot hold integers as large as {largest}. Subtract their offset first.")
+    points = points.astype(np.float32 if np.can_cast(points.dtype, np.float32) else np.float64, copy=False)
+    if (row := _first_not_finite(points)) is not None:
+        column = int(np.argmin(np.isfinite(points[row])))
+        found = "NaN" if np.isnan(points[row, column]) else "infinity"
+        raise ValueError(f"Row {row} has {found} in column {column} (counting from 0). Drop or mend that row.")
+    return points
+
+
+def _first_not_finite(points: np.ndarray) -> int | None:
+    for span, block in row_blocks(points):
+        if not (finite := np.isfinite(block).all(axis=1)).all():
+            return span.start + int(np.argmin(finite))
+    return None

@@ -1,0 +1,122 @@
+"""Exact nearest neighbours, with radii good to float64.
+
+A matrix product gives every squared distance quickly but roughly. So it is used only for a lower bound that
+rules pairs out. Whatever it cannot rule out is measured again from the coordinates' differences.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ..cache import Arrays, cached, digest
+from ..checks import MAX_NEIGHBOURS, check_choice, check_count, check_ids
+from ..cloud import Cloud, as_points
+from ..work import resolve_device, row_blocks
+from .frame import Frame
+
+METRICS = ("euclidean", "cosine")
+SMALL_WORK = 2e8  # multiplications; below this a recount beats the disk
+GPU_WORK = 5e10  # below this, importing torch takes longer than counting
+MAX_IN_MEMORY = 2**30  # values; a larger matrix is streamed, not copied
+MAX_FLOAT32_WIDTH = 2**16  # wider rows make float32's error bound useless
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    """Each point's nearest neighbours, nearest first, with the point itself in column 0.
+
+    Attributes:
+        radii: Their distances, in float64.
+        ids: Their rows. Among equal distances the lower row comes first.
+    """
+
+    radii: np.ndarray
+    ids: np.ndarray
+
+
+def neighbours(
+    points: Any,
+    k: int = 200,
+    *,
+    rows: Iterable[int] | None = None,
+    metric: str = "euclidean",
+    device: str = "auto",
+    cache: bool = True,
+) -> Neighbours:
+    """Find the `k` nearest neighbours of each point, exactly.
+
+    Args:
+        points: A matrix with one row per point, or a `Cloud`.
+        k: How many neighbours, counting the point itself.
+        rows: Find the neighbours of these rows only, among all rows.
+        metric: `"euclidean"` or `"cosine"`. A cosine radius is the chord between unit vectors,
+            √(2 − 2 cos θ). It orders neighbours as 1 − cos θ does, and is a length, so slopes stay dimensions.
+        device: `"auto"`, `"cpu"` or `"cuda"`.
+        cache: Whether to keep the answer on disk, keyed by the points' content.
+    """
+    check_choice("metric", metric, METRICS)
+    k = check_count("k", k)
+    points = as_points(points.points if isinstance(points, Cloud) else points)
+    wanted = np.arange(len(points)) if rows is None else check_ids("rows", rows, len(points))
+    if k > len(points):
+        raise ValueError(f"k={k} neighbours need at least {k} points, but there are {len(points)}. Lower k.")
+    if len(wanted) * k > MAX_NEIGHBOURS:
+        raise ValueError(
+            f"{k:,} neighbours of {len(wanted):,} points is past the limit of {MAX_NEIGHBOURS:,} in all. "
+            "Ask for fewer neighbours, or for those of a sample."
+        )
+    work = len(wanted) * points.size
+    if device != "auto" or work < GPU_WORK:
+        device = resolve_device("cpu" if device == "auto" else device)
+
+    def compute() -> Arrays:
+        radii, ids = _count(unit_rows(points) if metric == "cosine" else points, wanted, k, device)
+        return {"radii": radii, "ids": ids}
+
+    if cache and work > SMALL_WORK:
+        return Neighbours(**cached("neighbours", digest(points, wanted, k, metric), compute))
+    return Neighbours(**compute())
+
+
+def distances_from(points: np.ndarray, row: int) -> np.ndarray:
+    """One point's distance to every point: sorted, this is its whole volume curve."""
+    from .kernels import distances
+
+    centre, radii = np.array(points[row]), np.empty(len(points))
+    for span, block in row_blocks(points):
+        distances(centre, block, radii[span])
+    return radii
+
+
+def unit_rows(points: np.ndarray) -> np.ndarray:
+    unit = np.empty(points.shape)
+    for span, block in row_blocks(points):
+        largest = np.abs(block).max(axis=1, keepdims=True).astype(np.float64)
+        if not largest.all():
+            row = span.start + int(np.argmin(largest))
+            raise ValueError(f"Row {row} is all zeros, so it has no cosine distance. Leave that row out.")
+        scaled = block / largest
+        unit[span] = scaled / np.linalg.norm(scaled, axis=1, keepdims=True)
+    return unit
+
+
+def _count(points: np.ndarray, rows: np.ndarray, k: int, device: str) -> tuple[np.ndarray, np.ndarray]:
+    from . import streamed, tiled
+
+    frame = Frame.around(points)
+    fits = points.size <= MAX_IN_MEMORY
+    with threadpool_limits(1, "blas"):  # each of our threads runs its own products
+        if fits and resolve_device(device) != "cpu":
+            from . import gpu
+
+            radii, ids, proved = gpu.nearest(points, frame, rows, k, resolve_device(device))
+        elif fits and points.shape[1] <= MAX_FLOAT32_WIDTH and 4 * len(rows) > len(points):
+            radii, ids, proved = (part[rows] for part in tiled.nearest(points, frame, k))
+        else:
+            return streamed.nearest(points, frame, rows, k)
+        if not proved.all():
+            radii[~proved], ids[~proved] = streamed.nearest(points, frame, rows[~proved], k)
+    return radii, ids

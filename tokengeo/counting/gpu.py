@@ -1,0 +1,44 @@
+"""The same counting in torch, in float64 throughout. It is meant for CUDA and runs on any device."""
+
+import numpy as np
+import torch
+
+from ..work import progress, row_blocks, spans
+from .frame import Frame, error_share
+
+SPARE = 256  # candidates beyond k, measured only where the first few prove nothing
+WORKING_VALUES = 2**27
+
+
+def nearest(
+    points: np.ndarray, frame: Frame, rows: np.ndarray, k: int, device: str
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Radii, ids, and whether each row is proved exact."""
+    count, width = points.shape
+    stored = torch.cat([torch.tensor(block, device=device) for _, block in row_blocks(points)])
+    moved = stored.to(torch.float64, copy=True).mul_(frame.scale).sub_(torch.tensor(frame.centre, device=device))
+    norms = torch.einsum("ij,ij->i", moved, moved)
+    share = torch.tensor(error_share(norms.cpu().numpy(), width, np.float64), device=device)
+    floors = norms - share
+    radii, ids = np.empty((len(rows), k)), np.empty((len(rows), k), np.int32)
+    proved = np.empty(len(rows), bool)
+
+    for span in progress(spans(len(rows), WORKING_VALUES // max(count, (k + 8) * width)), "Counting neighbours"):
+        query = torch.tensor(rows[span], device=device)
+        lower = torch.addmm(floors, moved[query], moved.T, alpha=-2).add_(floors[query, None])
+        bounds, ranked = lower.topk(min(k + SPARE + 1, count), largest=False)
+        for taken in (k + 8, k + SPARE):
+            candidates = ranked[:, :taken].sort().values  # by id, so that the stable sort breaks ties by id
+            gaps = stored[candidates].double().sub_(stored[query, None]).mul_(frame.scale)
+            exact = torch.linalg.vector_norm(gaps, dim=2).masked_fill_(candidates == query[:, None], -1.0)
+            exact, nearest_first = exact.sort(stable=True)
+            exact = exact[:, :k].clamp_(min=0)
+            sure = exact[:, -1] ** 2 < (bounds[:, taken] if taken < count else torch.inf)
+            if sure.all():
+                break
+        # Squares this small lose digits. The CPU redoes such rows, unless the gaps are exactly zero.
+        sure &= ~((torch.linalg.vector_norm(gaps, dim=2) < 1e-140) & gaps.any(dim=2)).any(dim=1)
+        radii[span] = (exact / frame.scale).cpu().numpy()
+        ids[span] = candidates.gather(1, nearest_first[:, :k]).cpu().numpy()
+        proved[span] = sure.cpu().numpy()
+    return radii, ids, proved

@@ -1,0 +1,144 @@
+"""The inner loops, compiled. They release the interpreter's lock, so threads run them side by side."""
+
+import numpy as np
+from numba import njit
+from numpy import ndarray
+
+compiled = njit(nogil=True, cache=True)
+ITSELF = -1.0  # a point's distance to itself while sorting, which puts it before its duplicates
+
+
+@njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
+def _squared_distance(x: ndarray, y: ndarray) -> np.float64:
+    total = np.float64(0.0)
+    for axis in range(len(x)):
+        gap = np.float64(x[axis]) - np.float64(y[axis])
+        total += gap * gap
+    return total
+
+
+@compiled
+def distance(x: ndarray, y: ndarray) -> float:
+    squared = _squared_distance(x, y)
+    if 1e-280 < squared < np.inf:
+        return np.sqrt(squared)
+    largest, squared = 0.0, np.float64(0.0)  # the squares overflowed or underflowed, so scale them first
+    for axis in range(len(x)):
+        largest = max(largest, abs(np.float64(x[axis]) - np.float64(y[axis])))
+    if largest == 0 or largest == np.inf:
+        return largest
+    for axis in range(len(x)):
+        squared += ((np.float64(x[axis]) - np.float64(y[axis])) / largest) ** 2
+    return largest * np.sqrt(squared)
+
+
+@compiled
+def distances(x: ndarray, block: ndarray, out: ndarray) -> None:
+    for row in range(len(block)):
+        out[row] = distance(x, block[row])
+
+
+@compiled
+def _cut(values: ndarray, count: int, k: int) -> tuple[float, float]:
+    """Two bounds by bisection: fewer than k of the values are under the first, and at least k reach the second."""
+    low = high = values[0]
+    for at in range(count):
+        low, high = min(low, values[at]), max(high, values[at])
+    for _ in range(64):
+        middle, below = np.float32((low + high) / 2), 0
+        for at in range(count):
+            below += values[at] <= middle
+        if below < k:
+            low = middle
+        else:
+            high = middle
+            if below == k:
+                break
+    return low, high
+
+
+@compiled
+def _keep_under(limit: float, row: int, pool: tuple) -> None:
+    lowers, others, counts, limits = pool
+    lower, other, kept = lowers[row], others[row], 0
+    for at in range(counts[row]):
+        lower[kept], other[kept] = lower[at], other[at]
+        kept += lower[at] < limit
+    counts[row], limits[row] = kept, limit
+
+
+@compiled
+def _prune(row: int, k: int, pool: tuple, slack: ndarray, upper: ndarray) -> None:
+    """Lower the row's limit to what k of its candidates are sure to beat, and drop the rest."""
+    lowers, others, counts, limits = pool
+    for at in range(counts[row]):
+        upper[at] = lowers[row, at] + slack[row] + slack[others[row, at]]
+    _keep_under(min(limits[row], _cut(upper, np.int64(counts[row]), k)[1]), row, pool)
+    room = lowers.shape[1] * 4 // 5
+    if counts[row] > room:  # a clump too tight for float32 to sort; the row may end up unproved
+        _keep_under(_cut(lowers[row], np.int64(counts[row]), room)[0], row, pool)
+
+
+@compiled
+def gather(products: ndarray, top: int, left: int, k: int, floors: ndarray, slack: ndarray, pool: tuple) -> None:
+    """Offer each pair of a tile to both of its points, which keep it if its lower bound is under their limit."""
+    lowers, others, counts, limits = pool
+    height, width = products.shape
+    column_floors, column_limits = floors[left : left + width], limits[left : left + width]
+    line, hits = np.empty(width, np.float32), np.empty(width + 1, np.int32)
+    scratch = np.empty(lowers.shape[1], np.float32)
+    for i in range(height):
+        row, found = top + i, 0
+        floor, limit = floors[row], limits[row]
+        for j in range(width):
+            line[j] = floor + column_floors[j] - np.float32(2) * products[i, j]
+            found += line[j] < max(limit, column_limits[j])
+        if not found:
+            continue
+        found = 0
+        for j in range(width):
+            hits[found] = j
+            found += line[j] < max(limit, column_limits[j])
+        for j in hits[:found]:
+            for side in range(1 if top == left else 2):  # a diagonal tile holds both orders of a pair
+                owner, other = (left + j, row) if side else (row, left + j)
+                if line[j] < limits[owner]:
+                    lowers[owner, counts[owner]], others[owner, counts[owner]] = line[j], other
+                    counts[owner] += 1
+                    if counts[owner] == lowers.shape[1]:
+                        _prune(owner, k, pool, slack, scratch)
+
+
+@compiled
+def measure(top: int, k: int, points: ndarray, order: ndarray, slack: ndarray, pool: tuple, out: tuple) -> None:
+    """Take the distances to each row's last candidates again, in float64."""
+    lowers, others, counts, _ = pool
+    radii, ids = out
+    scratch = np.empty(lowers.shape[1], np.float32)
+    for i in range(len(radii)):
+        row, point = top + i, order[top + i]
+        if counts[row] >= k:
+            _prune(row, k, pool, slack, scratch)
+        for at in range(counts[row]):
+            other = ids[i, at] = order[others[row, at]]
+            radii[i, at] = ITSELF if other == point else distance(points[point], points[other])
+
+
+@compiled
+def merge(
+    lower: ndarray, queries: ndarray, rows: ndarray, block: ndarray, left: int, scale: float, out: tuple
+) -> None:
+    """Insert into each query's sorted neighbours those of `block` that the bound cannot rule out."""
+    all_radii, all_ids = out
+    for i in range(len(queries)):
+        radii, ids = all_radii[i], all_ids[i]
+        for j in range(len(block)):
+            if left + j == rows[i] or radii[-1] == 0 or lower[i, j] > (radii[-1] * scale) ** 2:
+                continue
+            radius = distance(queries[i], block[j])
+            if radius < radii[-1]:
+                at = len(radii) - 1
+                while radii[at - 1] > radius:
+                    radii[at], ids[at] = radii[at - 1], ids[at - 1]
+                    at -= 1
+                radii[at], ids[at] = radius, left + j

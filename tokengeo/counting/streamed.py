@@ -1,0 +1,39 @@
+"""The sure path: some rows against all in float64, a block at a time. It also serves a matrix on disk."""
+
+from functools import partial
+
+import numpy as np
+
+from ..work import CORES, in_parallel, progress, row_blocks, spans
+from . import kernels
+from .frame import Frame, error_share, take
+
+QUERY_VALUES = 2**24
+
+
+def nearest(points: np.ndarray, frame: Frame, rows: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    radii, ids = np.full((len(rows), k), np.inf), np.zeros((len(rows), k), np.int32)
+    radii[:, 0], ids[:, 0] = 0.0, rows
+
+    def bounded(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        moved = frame.apply(block)
+        norms = np.einsum("ij,ij->i", moved, moved)
+        return moved, norms - error_share(norms, points.shape[1], np.float64)
+
+    def scan(columns: tuple, part: tuple) -> None:
+        left, block, moved_block, block_floors = columns
+        span, queries, moved, floors = part
+        lower = floors[:, None] + block_floors - 2 * (moved @ moved_block.T)
+        kernels.merge(lower, queries, rows[span], block, left, frame.scale, (radii[span], ids[span]))
+
+    size = max(1, min(-(-len(rows) // CORES), QUERY_VALUES // points.shape[1] // CORES, 1024))
+    parts = spans(len(rows), size)
+    groups = spans(len(parts), CORES)
+    with progress(None, "Counting in float64", total=len(groups) * len(points), unit_scale=True) as bar:
+        for group in groups:
+            taken = [(span, take(points, rows[span])) for span in parts[group]]
+            prepared = [(span, queries, *bounded(queries)) for span, queries in taken]
+            for span, block in row_blocks(points, most_rows=2048):
+                in_parallel(partial(scan, (span.start, block, *bounded(block))), prepared)
+                bar.update(len(block))
+    return radii, ids

@@ -1,0 +1,67 @@
+"""The fast path: float32 products over half of the symmetric matrix, then float64 for the candidates."""
+
+from contextlib import nullcontext
+from threading import Lock
+
+import numpy as np
+
+from ..work import in_parallel, row_blocks, spans
+from . import kernels
+from .frame import Frame, error_share
+
+TILE = 1024
+
+
+def nearest(points: np.ndarray, frame: Frame, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Radii, ids, and whether each row is proved exact."""
+    points = np.ascontiguousarray(points)
+    count, width = points.shape
+    norms = np.concatenate([np.square(frame.apply(block)).sum(axis=1) for _, block in row_blocks(points)])
+    # Central points are near to most others. Meeting them first tightens every row's limit early.
+    order = np.argsort(norms).astype(np.int32)
+    share = error_share(norms[order], width, np.float32)
+    floors, slack = (norms[order] - share).astype(np.float32), (2 * share).astype(np.float32)
+
+    blocks = spans(count, TILE)
+    coarse = [frame.apply(points[order[block]]).astype(np.float32) for block in blocks]
+    capacity = min(k + max(k, 400), 2 * count + 2)  # room for a clump that straddles rank k
+    pool = (
+        np.empty((count, capacity), np.float32),  # each candidate's lower bound
+        np.empty((count, capacity), np.int32),  # its row
+        np.zeros(count, np.int32),  # how many candidates
+        np.full(count, np.inf, np.float32),  # the limit: no dropped point's lower bound is below it
+    )
+    locks = [Lock() for _ in blocks]
+
+    def scan(tiles: list[tuple[int, int]]) -> None:
+        for i, j in tiles:
+            products = coarse[i] @ coarse[j].T
+            with locks[j], nullcontext() if i == j else locks[i]:
+                kernels.gather(products, blocks[i].start, blocks[j].start, k, floors, slack, pool)
+
+    # The tiles of one anti-diagonal share no block, so threads seldom wait for each other.
+    tiles = sorted(((i, j) for i in range(len(blocks)) for j in range(i + 1)), key=sum)
+    batches = [tiles[span] for span in spans(len(tiles), 1 + len(tiles) // 20_000)]
+    in_parallel(scan, batches, "Counting neighbours")
+    coarse.clear()
+
+    radii, ids, proved = np.empty((count, k)), np.empty((count, k), np.int32), np.empty(count, bool)
+
+    def refine(block: slice) -> None:
+        rows = order[block]
+        exact, others = np.full((len(rows), capacity), np.inf), np.zeros((len(rows), capacity), np.int32)
+        kernels.measure(block.start, k, points, order, slack, pool, (exact, others))
+        used = max(k, pool[2][block].max())
+        radii[rows], ids[rows] = _nearest_first(exact[:, :used], others[:, :used], k)
+        proved[rows] = (radii[rows, -1] * frame.scale) ** 2 < pool[3][block]
+
+    in_parallel(refine, blocks, "Measuring radii")
+    return radii, ids, proved
+
+
+def _nearest_first(radii: np.ndarray, ids: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    order = radii.argsort(axis=1)[:, : k + 1]
+    nearest = np.take_along_axis(radii, order, axis=1)
+    tied = (nearest[:, 1:] == nearest[:, :-1]).any(axis=1)
+    order[tied] = np.lexsort((ids[tied], radii[tied]))[:, : k + 1]  # slower, so only where it matters
+    return nearest[:, :k].clip(min=0), np.take_along_axis(ids, order[:, :k], axis=1)

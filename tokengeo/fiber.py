@@ -1,0 +1,170 @@
+"""`fibertest`: points, neighbours, strata, verdicts."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from . import __version__, calibrated, cfar, verdicts
+from .checks import check_choice, check_count
+from .cloud import Cloud
+from .counting import METRICS, neighbours
+from .curves import SMALLEST_RADIUS, Strata
+from .result import Result
+from .sources import load
+from .work import in_parallel, row_blocks, spans
+
+RANK_STEP = 200  # neighbours are counted in multiples of this, so that nearby settings share a cache entry
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The detector's settings, checked before any long work begins."""
+
+    method: str
+    alpha: float
+    ranks: tuple[int, int]
+    window: int
+    max_strata: int
+    metric: str
+
+    @classmethod
+    def checked(cls, method: str, alpha: Any, ranks: Any, window: int, max_strata: int, metric: str) -> "Settings":
+        check_choice("method", method, ("paper", "calibrated"))
+        check_choice("metric", metric, METRICS)
+        if not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
+            raise ValueError(f"alpha is a probability between 0 and 1, such as 0.001, not {alpha!r}.")
+        if np.shape(ranks) != (2,):
+            raise ValueError(f"ranks must be a pair such as (10, 200), not {ranks!r}.")
+        low, high = (check_count("Each of ranks", rank) for rank in ranks)
+        window, max_strata = check_count("window", window, 2), check_count("max_strata", max_strata)
+        needed = 4 * window + 1 if method == "paper" else 2 * calibrated.SMALLEST_WINDOW + 1
+        if high - low < needed:
+            raise ValueError(f"ranks=({low}, {high}) leave no room for the windows. Span at least {needed} ranks.")
+        if max_strata > high - low:
+            raise ValueError(f"max_strata={max_strata} is more than ranks=({low}, {high}) can hold. Lower it.")
+        return cls(method, float(alpha), (low, high), window, max_strata, metric)
+
+
+def fibertest(
+    source: Any,
+    method: str = "paper",
+    alpha: float = 1e-3,
+    ranks: tuple[int, int] = (10, 200),
+    window: int = 10,
+    max_strata: int = 3,
+    precision: str | None = None,
+    exclude: Iterable[int] = (),
+    device: str = "auto",
+    *,
+    tokens: Iterable[int] | None = None,
+    metric: str = "euclidean",
+    **options: Any,
+) -> Result:
+    """Test at each point whether its neighbourhood could be a manifold, or a fiber bundle.
+
+    Args:
+        source: Anything that `load` takes, or the result of `probe`.
+        method: `"paper"` reproduces the manifold paper. `"calibrated"` keeps the false-alarm rate it states.
+        alpha: The significance level, over all tested points together.
+        ranks: The first neighbour rank to use, and one past the last.
+        window: The width of the paper's windows. The calibrated method tries 8, 16, 32, … instead.
+        max_strata: The most strata at one point. The calibrated method finds at most three.
+        precision: `"stored"`, `"bfloat16"` or `"float16"`. By default the paper's method rounds a model's
+            weights to bfloat16, which its tables depend on, and everything else stays as stored.
+        exclude: Token ids to remove, both as tested points and as neighbours.
+        device: `"auto"`, `"cpu"` or `"cuda"`.
+        tokens: Test these token ids only, against all points. Holm then corrects over these alone.
+        metric: `"euclidean"` or `"cosine"`; see `neighbours`.
+        **options: Passed to `load`.
+    """
+    settings = Settings.checked(method, alpha, ranks, window, max_strata, metric)
+    cloud = load(source, precision, **options, **({"device": device} if "layer" in options else {}))
+    as_stored_weights = cloud.provenance["kind"].endswith("embedding") and cloud.provenance["precision"] == "stored"
+    if precision is None and method == "paper" and as_stored_weights:
+        cloud = cloud.rounded("bfloat16")
+
+    dropped = np.unique(cloud.rows_of(exclude, "exclude"))
+    tested = np.setdiff1d(np.arange(len(cloud.points)) if tokens is None else cloud.rows_of(tokens), dropped)
+    count = len(cloud.points) - len(dropped)
+    _check_points(cloud, count, len(tested), settings.ranks)
+    radii = _radii(cloud.points, tested, dropped, tokens is None, settings, device)
+    strata, adjusted = _detect(radii, settings, count)
+
+    labels = [cloud.labels[row] for row in tested]
+    by_stratum, by_token = verdicts.tabulate(strata, adjusted, radii, cloud.token_ids[tested], labels, alpha)
+    family = f"{len(by_stratum):,} strata of the " if method == "paper" else ""
+    summary = {
+        **cloud.provenance,
+        **verdicts.table1_row(by_stratum),
+        **asdict(settings),
+        "ranks": list(settings.ranks),
+        "points": count,
+        "latent_dimension": cloud.points.shape[1],
+        "exclude": cloud.token_ids[dropped].tolist(),
+        "holm_family": f"the {family}{len(tested):,} tested tokens, of {count:,}",
+        "version": __version__,
+    }
+    return Result(summary, by_stratum, by_token, radii)
+
+
+def _check_points(cloud: Cloud, count: int, tested: int, ranks: tuple[int, int]) -> None:
+    if count < ranks[1]:
+        raise ValueError(f"ranks={ranks} need at least {ranks[1]} points, but there are {count}. Lower the ranks.")
+    if not tested:
+        raise ValueError("No token is left to test. Check tokens= and exclude=.")
+    if all((block == cloud.points[0]).all() for _, block in row_blocks(cloud.points, most_rows=1024)):
+        raise ValueError(f"All {len(cloud.points):,} points are equal, so they have no geometry. Check the source.")
+
+
+def _radii(
+    points: np.ndarray, tested: np.ndarray, dropped: np.ndarray, test_all: bool, settings: Settings, device: str
+) -> np.ndarray:
+    high, options = settings.ranks[1], {"metric": settings.metric, "device": device}
+    if len(dropped) > RANK_STEP or (len(dropped) and settings.metric == "cosine"):  # cosine refuses zero rows
+        kept = np.setdiff1d(np.arange(len(points)), dropped)
+        points, tested, dropped = points[kept], np.searchsorted(kept, tested), dropped[:0]
+    # A few are struck from a longer count instead, so that trying another `exclude` needs no recount.
+    k = min(-(-(high + len(dropped)) // RANK_STEP) * RANK_STEP, len(points))
+    near = neighbours(points, k, rows=None if test_all else tested, **options)  # type: ignore[arg-type]
+    if not len(dropped):
+        return near.radii[:, :high]
+    stays = ~np.isin(near.ids, dropped)
+    radii = near.radii[stays & (stays.cumsum(axis=1, dtype=np.int32) <= high)].reshape(-1, high)
+    return radii[tested] if test_all else radii
+
+
+def _detect(radii: np.ndarray, settings: Settings, count: int) -> tuple[Strata, np.ndarray]:
+    ranks, alpha, most = settings.ranks, settings.alpha, settings.max_strata
+    blocks = [radii[span] for span in spans(len(radii), 100_000 // ranks[1])]
+    if not np.isfinite(radii[:, -1]).all():
+        raise ValueError("Some distances are past float64's largest number, 1.8e308. Scale the points down.")
+    if settings.method == "paper":
+        if flat := int((radii[:, -1] <= SMALLEST_RADIUS).sum()):
+            warnings.warn(
+                f"{flat:,} points have all their neighbours within {SMALLEST_RADIUS}, so they get no dimension "
+                "and no verdict. Remove duplicates, or scale very small coordinates up.",
+                stacklevel=3,
+            )
+        found = in_parallel(lambda block: cfar.find_strata(block, ranks, alpha, settings.window, most), blocks)
+        strata = Strata.joined(found)
+        return strata, verdicts.holm_over_rows(strata)
+
+    if ties := sum(in_parallel(lambda block: int(calibrated.tied(block, ranks).sum()), blocks)):
+        warnings.warn(
+            f"{ties:,} of {len(radii):,} points have tied radii, as duplicates and grids give, so they get no "
+            "verdict (p = 1). The calibrated test needs a random sample: remove duplicates, or add jitter.",
+            stacklevel=3,
+        )
+    if ranks[1] > calibrated.MOST_RANK_SHARE * count:
+        warnings.warn(
+            f"ranks reach {ranks[1] / count:.0%} of the points. Past {calibrated.MOST_RANK_SHARE:.0%}, curvature "
+            "and edges pass for changes of slope, and false alarms can exceed alpha. Lower the ranks.",
+            stacklevel=3,
+        )
+    parts, sides = zip(*in_parallel(lambda block: calibrated.find_strata(block, ranks, alpha, most), blocks))
+    strata = Strata.joined(list(parts))
+    return strata, verdicts.holm_over_tokens(strata, np.concatenate(sides))

@@ -1,0 +1,93 @@
+"""A test's result, and its files."""
+
+import csv
+import json
+import re
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .cache import atomic
+
+FORMAT_VERSION = 1
+# A spreadsheet would run these as formulas, or turn them into numbers, dates and truth values.
+NOT_TEXT = re.compile(r"""\s*(['=+\-@\t\r\n]|[$€£(.#]*\d|(true|false)\s*$)""", re.IGNORECASE)
+TRUTH = {"true": True, "false": False}
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """What `fibertest` found.
+
+    Attributes:
+        summary: The row of Table 1, with the source, the settings and the package's version.
+        strata: A row per token and stratum.
+        tokens: A row per token.
+        radii: The curves that were tested, in the order of `tokens`. They are not saved.
+    """
+
+    summary: dict[str, Any]
+    strata: pd.DataFrame = field(repr=False)
+    tokens: pd.DataFrame = field(repr=False)
+    radii: np.ndarray | None = field(default=None, repr=False)
+
+    def save(self, folder: str | Path) -> Path:
+        """Write strata.csv, tokens.csv and summary.json into `folder`.
+
+        A token that a spreadsheet would not keep as text gets a leading apostrophe, which `load_result` removes.
+        """
+        folder = Path(folder).expanduser()
+        guarded = [f"'{token}" if NOT_TEXT.match(token) else token for token in self.tokens.token]
+        summary = json.dumps({"format_version": FORMAT_VERSION, **self.summary}, indent=2)
+        with ExitStack() as drafts:  # an earlier result stays until all three are written
+            drafts.enter_context(atomic(folder / "summary.json")).write_text(summary + "\n")
+            self.strata.to_csv(drafts.enter_context(atomic(folder / "strata.csv")), index=False)
+            self.tokens.assign(token=guarded).to_csv(
+                drafts.enter_context(atomic(folder / "tokens.csv")),
+                index=False,
+                quoting=csv.QUOTE_NONNUMERIC,
+                encoding="utf-8-sig",  # without the mark, Excel reads UTF-8 in a legacy code page
+            )
+        return folder
+
+
+def load_result(folder: str | Path) -> Result:
+    """Read what `Result.save` wrote."""
+    folder = Path(folder).expanduser()
+    summary = read_versioned(folder / "summary.json", FORMAT_VERSION)
+    strata = _read_table(folder / "strata.csv", summary["rows"])
+    tokens = _read_table(folder / "tokens.csv", summary["tokens"])
+    tokens["token"] = tokens.token.str.removeprefix("'")
+    return Result(summary, strata, tokens)
+
+
+def read_versioned(path: Path, supported: int) -> dict[str, Any]:
+    try:
+        stored = json.loads(path.read_bytes())
+        version = int(stored.pop("format_version"))
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise ValueError(f"{path} is damaged, or was not written by tokengeo.") from None
+    if version > supported:
+        raise ValueError(f"{path} has format {version}, and this release reads up to {supported}. Upgrade tokengeo.")
+    return stored
+
+
+def _read_table(path: Path, rows: int) -> pd.DataFrame:
+    """Every cell is read as text first: no token is taken for a missing value, and floats come back exactly."""
+    try:
+        table = pd.read_csv(path, dtype=str, na_filter=False, engine="python", encoding="utf-8-sig")
+        for name in table.columns.drop("token", errors="ignore"):
+            if name.startswith("rejects_"):
+                table[name] = np.array([TRUTH[cell.lower()] for cell in table[name]], bool)
+            else:
+                whole = name in ("token_id", "stratum", "first_rank")
+                table[name] = np.array([cell or "nan" for cell in table[name]], np.int64 if whole else float)
+    except (ValueError, KeyError, AttributeError) as error:
+        raise ValueError(f"{path} is truncated or was edited ({error}). Save the result again.") from None
+    if len(table) != rows:
+        raise ValueError(f"{path} has {len(table):,} rows, but its summary says {rows:,}. Save the result again.")
+    return table
