@@ -67,6 +67,13 @@ def new_cloud(values: Any, labels: Iterable[Any] | None = None, **provenance: An
     return Cloud(points, names, origin, np.arange(len(points)))
 
 
+def draw(ids: np.ndarray, size: int | None, seed: int) -> np.ndarray:
+    """A seeded sample in ascending order; all of them if `size` is None or there are no more."""
+    if size is None or size >= len(ids):
+        return np.sort(ids)
+    return np.sort(np.random.default_rng(seed).choice(ids, size, replace=False))
+
+
 def as_points(values: Any) -> np.ndarray:
     """A finite matrix in the narrower of float32 and float64 that loses nothing."""
     if hasattr(values, "detach"):  # a torch tensor, recognised without importing torch

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import __version__, calibrated, cfar, verdicts
 from .checks import check_choice, check_count
-from .cloud import Cloud
+from .cloud import Cloud, draw
 from .counting import METRICS, neighbours
 from .curves import SMALLEST_RADIUS, Strata
 from .result import Result
@@ -61,6 +61,8 @@ def fibertest(
     device: str = "auto",
     *,
     tokens: Iterable[int] | None = None,
+    sample: int | None = None,
+    seed: int = 0,
     metric: str = "euclidean",
     **options: Any,
 ) -> Result:
@@ -78,6 +80,8 @@ def fibertest(
         exclude: Token ids to remove, both as tested points and as neighbours.
         device: `"auto"`, `"cpu"` or `"cuda"`.
         tokens: Test these token ids only, against all points. Holm then corrects over these alone.
+        sample: Test this many random tokens, in the same way.
+        seed: For `sample`.
         metric: `"euclidean"` or `"cosine"`; see `neighbours`.
         **options: Passed to `load`.
     """
@@ -89,14 +93,16 @@ def fibertest(
 
     dropped = np.unique(cloud.rows_of(exclude, "exclude"))
     tested = np.setdiff1d(np.arange(len(cloud.points)) if tokens is None else cloud.rows_of(tokens), dropped)
+    if sample is not None:
+        tested = draw(tested, check_count("sample", sample), seed)
     count = len(cloud.points) - len(dropped)
     _check_points(cloud, count, len(tested), settings.ranks)
-    radii = _radii(cloud.points, tested, dropped, tokens is None, settings, device)
+    radii = _radii(cloud.points, tested, dropped, len(tested) == count, settings, device)
     strata, adjusted = _detect(radii, settings, count)
 
     labels = [cloud.labels[row] for row in tested]
     by_stratum, by_token = verdicts.tabulate(strata, adjusted, radii, cloud.token_ids[tested], labels, alpha)
-    family = f"{len(by_stratum):,} strata of the " if method == "paper" else ""
+    family = f"the {len(by_stratum):,} strata of " if method == "paper" else ""
     summary = {
         **cloud.provenance,
         **verdicts.table1_row(by_stratum),
@@ -105,7 +111,8 @@ def fibertest(
         "points": count,
         "latent_dimension": cloud.points.shape[1],
         "exclude": cloud.token_ids[dropped].tolist(),
-        "holm_family": f"the {family}{len(tested):,} tested tokens, of {count:,}",
+        "seed": None if sample is None else int(seed),
+        "holm_family": family + (f"all {count:,} tokens" if len(tested) == count else f"{len(tested):,} tested tokens of {count:,}"),
         "version": __version__,
     }
     return Result(summary, by_stratum, by_token, radii)

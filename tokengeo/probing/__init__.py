@@ -1,0 +1,146 @@
+"""Algorithm 1 of the probing paper: give each token coordinates from the model's response to it."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import cache
+from ..bounds import probing_bound
+from ..checks import check_choice, check_count, check_ids, check_shape
+from ..work import resolve_device
+from .plan import OTHER_PREFIXES, Plan
+from .runs import Probed, run_in
+
+FEWEST_TO_WHITEN = 2048
+
+
+def probe(
+    model: str | Path,
+    option: int | str = 1,
+    tokens: Iterable[int] | None = None,
+    *,
+    m: int | None = None,
+    ell: int | None = None,
+    prefix: str | Sequence[int] | None = None,
+    repeats: int | None = None,
+    feedback: str = "token",
+    seed: int = 0,
+    d: float | None = None,
+    out: str | Path | None = None,
+    revision: str | None = None,
+    batch_size: int = 256,
+    device: str = "auto",
+    dtype: str = "float32",
+    server: str | None = None,
+    served_as: str | None = None,
+    concurrency: int = 4,
+    timeout: float = 120,
+    retries: int = 5,
+) -> Probed:
+    """Prompt a model with each token alone, and read coordinates from its response.
+
+    A run is saved as it goes. Calling again with the same settings resumes it, or loads it if it is finished.
+
+    Args:
+        model: A hub name, an alias or a model folder. With `server`, only its tokenizer is read.
+        option: `1` reads the top 3 probabilities at each of 30 positions; `2` the whole distribution, averaged
+            over 30 positions; `3` the whole first distribution. Beyond the paper, `"log"` reads the centred
+            log-probabilities of 1,024 fixed tokens, and `"whitened"` is the measurement built on those that
+            recovers neighbours best.
+        tokens: The ids to probe. By default, the whole vocabulary.
+        m: The number of response tokens. End-of-text does not stop a response.
+        ell: The number of probabilities to read: the largest, or with `"log"` and `"whitened"` fixed ones.
+        prefix: Ids to put before the token, used as they are; or a text, which follows what the tokenizer itself
+            puts before a text. The default is that alone.
+        repeats: Sample this many responses and use frequencies. By default, read along the greedy response.
+        feedback: `"token"`, or `"expected"` to feed back the mean embedding, which makes the process smooth.
+        seed: For `repeats`. A token's samples depend on the seed and its id alone.
+        d: The dimension of a manifold that contains the tokens. Warn if Theorem 1's bound fails for it.
+        out: The run's folder. By default it is in the cache, named after the settings.
+        revision: A branch, tag or commit of a hub model.
+        batch_size: Responses computed together.
+        device: `"auto"`, `"cpu"` or `"cuda"`.
+        dtype: `"float32"`, `"bfloat16"` or `"float16"`. The last two change which tokens come out on top.
+        server: The base URL of an OpenAI-style completions server, such as `http://127.0.0.1:8000/v1`.
+            Its key, if it needs one, is read from `TOKENGEO_API_KEY`.
+        served_as: The server's name for the model, if it is not the hub's.
+        concurrency: Requests in flight at once.
+        timeout: Seconds to wait for one answer.
+        retries: Further tries after a time-out, a lost connection, or a busy or failing server.
+    """
+    plan = Plan.checked(option, m, ell, repeats, feedback, seed)
+    check_count("batch_size", batch_size)
+    check_choice("dtype", dtype, ("float32", "bfloat16", "float16"))
+    from ..sources.hub import locate
+
+    files = locate(model, revision)
+
+    from ..sources import models
+    from .local import LocalModel
+    from .measure import measure
+    from .server import Server
+
+    config, tokenizer = models.load_config(files).get_text_config(), models.require_tokenizer(files)
+    labels = models.vocabulary(tokenizer)[: config.vocab_size]
+    ids = np.arange(len(labels)) if tokens is None else check_ids("tokens", tokens, len(labels))
+    if not len(ids) or len(np.unique(ids)) < len(ids):
+        raise ValueError("tokens must list at least one id, and none twice.")
+    prefixes = _prefixes(prefix, plan, tokenizer, models.special_tokens(tokenizer)[0])
+    width = plan.width(config.vocab_size)
+    check_shape((len(ids), width))
+    _check_fit(plan, config, max(map(len, prefixes)), d, len(ids))
+
+    settings = {"model": files.name, "revision": files.revision, **asdict(plan), "prefix": prefixes[0]}
+    if server is None:
+        settings["dtype"] = dtype
+        backend: Any = LocalModel(files, resolve_device(device), dtype)
+    else:
+        if feedback != "token":
+            raise ValueError("A server takes only tokens as input. Use feedback='token', or run the model locally.")
+        settings |= {"server": server, "served_as": served_as or files.name}
+        limits = {"concurrency": concurrency, "timeout": timeout, "retries": retries}
+        backend = Server(server, served_as or files.name, tokenizer, config.vocab_size, plan.needs, **limits)  # type: ignore[arg-type]
+    folder = Path(out).expanduser() if out else cache.folder() / "probes" / cache.digest(settings, ids)
+    return run_in(
+        folder,
+        settings,
+        ids,
+        [labels[token] for token in ids],
+        shape=(width, plan.m),
+        batch=max(1, batch_size // (plan.repeats or 1)),
+        measure=partial(measure, backend, plan, prefixes, batch_size),
+        decode=tokenizer.batch_decode,
+    )
+
+
+def _prefixes(prefix: str | Sequence[int] | None, plan: Plan, tokenizer: Any, start: list[int]) -> list[list[int]]:
+    def encode(text: str) -> list[int]:
+        return tokenizer(text, add_special_tokens=False)["input_ids"]
+
+    if prefix is None or isinstance(prefix, str):
+        first = start + encode(prefix or "")
+    else:
+        first = check_ids("prefix", prefix, len(tokenizer)).tolist()
+    return [first] + [first + encode(text) for text in OTHER_PREFIXES if plan.option == "whitened"]
+
+
+def _check_fit(plan: Plan, config: Any, prefix_length: int, d: float | None, count: int) -> None:
+    context = getattr(config, "max_position_embeddings", 10**9)
+    if prefix_length + plan.m > context:
+        raise ValueError(f"The prefix and m={plan.m} need {prefix_length + plan.m} positions; the model has {context}.")
+    if plan.option == "whitened" and count < FEWEST_TO_WHITEN:
+        warnings.warn(f"Whitening is fitted to the probed tokens. Probe at least {FEWEST_TO_WHITEN}.", stacklevel=3)
+    if d is not None:
+        positions, ell = 1 if plan.option == 2 else plan.m, plan.ell or config.vocab_size  # a mean is one reading
+        bound = probing_bound(d, positions, ell, config.hidden_size, context)
+        if not bound.holds:
+            warnings.warn(
+                f"For d={d} and ell={ell}, Theorem 1's bound needs m ≥ {bound.min_m} readings, and these settings "
+                f"give {positions}, so distinct tokens may collide. Raise m or ell.",
+                stacklevel=3,
+            )
