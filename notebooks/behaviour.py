@@ -1,0 +1,131 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Do singular tokens unsettle the model?
+#
+# The manifold paper's abstract expects a prompt with a rejected token to give more variable output, in proportion
+# to the token's base dimension. Its Section 4 leaves the experiment to future work. Here is one.
+
+# %% tags=["parameters"]
+model = "gpt2"
+full = False
+seed = 0
+
+# %% tags=["set-up"]
+import numpy as np
+
+import tokengeo as tg
+from tokengeo import published
+from tokengeo.cloud import draw
+from tokengeo.plots import charts
+from tokengeo.report.page import begin, keep, number, plain, say, show
+from tokengeo.studies import behaviour, sensitivity
+from tokengeo.vocabulary import Vocabulary
+
+begin()
+
+# %% [markdown]
+# ## The design
+#
+# It was fixed before any outcome was computed.
+#
+# Tokens
+# : Those that the paper's method rejects, and those that the calibrated method rejects once 100 hubs are removed.
+#   Both use bfloat16 weights to choose tokens; the model itself runs in float32.
+#
+# Controls
+# : For each, a token that is neither rejected nor a hub, alike in whether it starts a word, and nearest in
+#   frequency rank and norm. The id stands for the frequency rank, as byte-pair merges are numbered in order.
+#
+# Prompts
+# : Three fixed openings, each followed by the token.
+#
+# Measures
+# : *Swap* is how far the next-token distribution moves when the token is replaced by its nearest neighbour that is
+#   no hub. *Nudge* is how far it moves when the embedding is pushed by 5% of the median norm, in four random
+#   directions. Both are Jensen–Shannon divergences, in bits. *Variety* is the chance that two sampled continuations
+#   differ at a position.
+#
+# Analysis
+# : The mean difference within pairs, in standard deviations of that difference, with a 95% bootstrap interval and
+#   a two-sided permutation test. Holm corrects over the six tests. The paper expects positive effects.
+
+# %%
+cloud, hubs = tg.load(model), tg.hubs(model).token_id
+results = {"paper": tg.fibertest(cloud), "calibrated": tg.fibertest(cloud, "calibrated", precision="bfloat16", exclude=hubs)}
+rejected = {name: np.array(sorted(sensitivity.rejected(result)), int) for name, result in results.items()}
+cases = {name: draw(ids, 1000 if full else 80, seed) for name, ids in rejected.items()}
+barred = [*hubs, *np.concatenate(list(rejected.values()))]
+pairs = {name: (ids, behaviour.matched_controls(cloud, ids, barred)) for name, ids in cases.items()}
+
+# %%
+samples, length = (16, 12) if full else (4, 4)
+everyone = np.unique(np.concatenate([ids for pair in pairs.values() for ids in pair]))
+measured = behaviour.instability(cloud, everyone, hubs, samples, length, seed)
+say(
+    f"On {plain(published.title(model))}: {' and '.join(f'{len(ids)} pairs for the {name} method' for name, ids in cases.items())},",
+    f"with {samples} continuations of {length} tokens for each prompt.",
+    "" if full else "This is the reduced study; `make book FULL=1` takes more tokens and longer samples.",
+)
+
+# %% [markdown]
+# ## The effects
+
+# %%
+effects = behaviour.effects(measured, pairs, seed)
+charts.intervals(effects.method + ": " + effects.measure, effects[["effect", "low", "high"]], "rejected minus control, in standard deviations")
+
+# %%
+show(effects)
+clear = effects[effects["p after Holm"] < 0.05]
+findings = [f"{row.method} tokens are {'higher' if row.effect > 0 else 'lower'} on {row.measure}" for row in clear.itertuples()]
+say(
+    f"After correction, {'; '.join(findings)}." if findings else "After correction, no effect is clear.",
+    "An interval that covers zero rules out only the effects that lie beyond its ends.",
+)
+keep("behaviour", effects=effects)
+
+# %% [markdown]
+# ## The trend with base dimension
+#
+# Over all measured tokens that have a base dimension under the paper's method, cases and controls together:
+
+# %%
+trends = behaviour.trends(measured, results["paper"].tokens.base_dimension, seed)
+show(trends)
+rising, falling = trends.measure[trends.low > 0], trends.measure[trends.high < 0]
+say(
+    f"The interval of Spearman's ρ lies above zero for {', '.join(rising) or 'no measure'},",
+    f"and below it for {', '.join(falling) or 'no measure'}. These intervals are not corrected for one another.",
+)
+
+# %% [markdown]
+# This is one small model and three prompts, and the tokens were matched rather than assigned. Anything else that
+# rejected tokens have in common could make an effect, or hide one.
+#
+# ## Exercises
+#
+# **1.** Is the matching good? List a few pairs, and compare the norms.
+
+# %% tags=["solution"]
+words, norms = Vocabulary(cloud.labels), np.linalg.norm(cloud.points, axis=1)
+for name, (ids, controls) in pairs.items():
+    examples = "; ".join(f"{words.shown(a)} with {words.shown(b)}" for a, b in list(zip(ids, controls))[:4])
+    say(f"{name}: {plain(examples)}. Mean norms {number(norms[ids].mean())} and {number(norms[controls].mean())}.")
+
+# %% [markdown]
+# **2.** A swap moves a token farther when its nearest neighbour is far away. How much of *swap* is just that?
+
+# %% tags=["solution"]
+gap = tg.neighbours(cloud, 2, rows=everyone).radii[:, 1]
+rho = np.corrcoef(measured.swap.rank(), gap.argsort().argsort())[0, 1]
+say(f"Its rank correlation with the distance to the nearest token is {rho:.2f}. The nudge has one length for all.")

@@ -1,0 +1,113 @@
+"""Seeded samples of shapes whose answer is known."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import default_rng
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    points: np.ndarray
+    dimension: np.ndarray  # of the piece that each point lies on
+    to_singularity: np.ndarray  # each point's distance from where the shape is no manifold; ∞ if nowhere
+
+    def with_noise(self, spread: float, seed: int = 0) -> "Shape":
+        noise = default_rng([seed, 1]).normal(scale=spread, size=self.points.shape)
+        return replace(self, points=self.points + noise)
+
+    def nearest_to(self, *place: float) -> int:
+        return int(np.linalg.norm(self.points - place, axis=1).argmin())
+
+
+def _smooth(points: np.ndarray, dimension: int) -> Shape:
+    return Shape(points, np.full(len(points), dimension), np.full(len(points), np.inf))
+
+
+def _joined_at_origin(*pieces: tuple[np.ndarray, int]) -> Shape:
+    points = np.concatenate([part for part, _ in pieces])
+    dimension = np.concatenate([np.full(len(part), dimension) for part, dimension in pieces])
+    return Shape(points, dimension, np.linalg.norm(points, axis=1))
+
+
+def _box(n: int, seed: int, low: list[float], high: list[float]) -> np.ndarray:
+    return default_rng([seed, 2, n, len(low)]).uniform(low, high, (n, len(low)))
+
+
+def line(n: int, seed: int = 0) -> Shape:
+    """The segment from (−1, 0) to (1, 0)."""
+    return _smooth(_box(n, seed, [-1, 0], [1, 0]), 1)
+
+
+def sphere(n: int, dimension: int = 2, seed: int = 0) -> Shape:
+    normal = default_rng(seed).normal(size=(n, dimension + 1))
+    return _smooth(normal / np.linalg.norm(normal, axis=1, keepdims=True), dimension)
+
+
+def disk(n: int, seed: int = 0) -> Shape:
+    return _smooth(sphere(n, 1, seed).points * np.sqrt(_box(n, seed, [0], [1])), 2)
+
+
+def flat_torus(n: int, dimension: int = 2, seed: int = 0) -> Shape:
+    angles = default_rng(seed).uniform(0, 2 * np.pi, (n, dimension))
+    return _smooth(np.hstack([np.cos(angles), np.sin(angles)]), dimension)
+
+
+def gaussian(n: int, dimension: int = 14, seed: int = 0) -> Shape:
+    return _smooth(default_rng(seed).normal(size=(n, dimension)), dimension)
+
+
+def gaussian_like(points: np.ndarray, n: int, seed: int = 0) -> Shape:
+    """A Gaussian with the covariance of `points`, on its principal axes: a rotation changes no distance."""
+    spread = np.sqrt(np.linalg.eigvalsh(np.cov(points, rowvar=False)).clip(min=0))
+    return _smooth((default_rng(seed).normal(size=(n, len(spread))) * spread).astype(np.float32), len(spread))
+
+
+def strip(n: int, width: float = 0.2, length: float = 10, seed: int = 0) -> Shape:
+    """Figure 3: a fiber bundle with an upright base and short level fibers."""
+    return _smooth(_box(n, seed, [-width / 2, -length / 2], [width / 2, length / 2]), 2)
+
+
+def strip_area(radius: np.ndarray, width: float = 0.2) -> np.ndarray:
+    """The area of an endless strip within `radius` of a point on its middle line."""
+    reach = np.minimum(radius, width / 2)
+    return 2 * (reach * np.sqrt(radius**2 - reach**2) + radius**2 * np.arcsin(reach / radius))
+
+
+def whisker(n: int, seed: int = 0) -> Shape:
+    """Figure 4: a strip below the origin and a bare line above it, so the fiber's dimension changes."""
+    thin = n // 25
+    return _joined_at_origin((_box(n - thin, seed, [-0.5, -3], [0.5, 0]), 2), (_box(thin, seed, [0, 0], [0, 2]), 1))
+
+
+def cusp(n: int, seed: int = 0) -> Shape:
+    """The curve x² = y³, evenly by length. Its two branches meet at the origin with one tangent."""
+    length = _box(n, seed, [-1], [1])[:, 0] * (13**1.5 - 8) / 27
+    y = ((27 * np.abs(length) + 8) ** (2 / 3) - 4) / 9
+    return _joined_at_origin((np.column_stack([np.sign(length) * y**1.5, y]), 1))
+
+
+def sphere_on_stick(n: int, seed: int = 0) -> Shape:
+    thin = n // 25
+    ball = sphere(n - thin, 2, seed).points + [0, 0, 1]
+    return _joined_at_origin((ball, 2), (_box(thin, seed, [0, 0, -2], [0, 0, 0]), 1))
+
+
+def pin(n: int, seed: int = 0) -> Shape:
+    """A line through the middle of a square sheet."""
+    thin = n // 25
+    return _joined_at_origin((_box(n - thin, seed, [-1, -1, 0], [1, 1, 0]), 2), (_box(thin, seed, [0, 0, -1], [0, 0, 1]), 1))
+
+
+def cone(n: int, seed: int = 0) -> Shape:
+    """Two cones tip to tip, evenly by area."""
+    base = disk(n, seed).points
+    height = np.linalg.norm(base, axis=1) * np.where(np.arange(n) % 2, 1, -1)
+    return _joined_at_origin((np.column_stack([base / 2, height]), 2))
+
+
+def crossing_planes(n: int, seed: int = 0) -> Shape:
+    """Two squares that cross along the x axis."""
+    points = _box(n, seed, [-1, -1, 0], [1, 1, 0])
+    points[::2] = points[::2, [0, 2, 1]]
+    return Shape(points, np.full(n, 2), np.linalg.norm(points[:, 1:], axis=1))

@@ -1,0 +1,93 @@
+"""The manifold paper's Table 2, its Figure 6 and its claims in words, for one model."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import ndimage, signal, stats
+
+from .. import cfar
+from ..cloud import Cloud
+from ..counting import distances_from, neighbours
+from ..result import Result
+from ..vocabulary import Vocabulary
+
+
+def bundle_violations(result: Result, words: Vocabulary) -> pd.DataFrame:
+    rows = words.named(result.strata[result.strata.rejects_bundle]).sort_values("p_adjusted")
+    names = [("fiber", "base")[stratum] if stratum < 2 else f"stratum {stratum}" for stratum in rows.stratum]
+    return rows.assign(stratum=names, p=rows.p_adjusted)[["token", "stratum", "p"]].astype({"stratum": object})
+
+
+def whole_curves(cloud: Cloud, ids: list[int]) -> dict[int, np.ndarray]:
+    return {token: np.sort(distances_from(cloud.points, token)) for token in ids}
+
+
+def slope_changes(curves: Mapping[int, np.ndarray], result: Result) -> pd.DataFrame:
+    """The paper's detector over every rank, with the settings of `result`: a row per change of slope."""
+    settings, rows = result.summary, []
+    for token, radii in curves.items():
+        ranks = (settings["ranks"][0], len(radii))
+        found = cfar.find_strata(radii[None], ranks, settings["alpha"], settings["window"], settings["max_strata"])
+        for stratum in np.flatnonzero(found.first_rank[0, 1:] >= 0):
+            rank, (before, after) = found.first_rank[0, stratum + 1], found.dimension[0, stratum : stratum + 2]
+            rows.append((token, rank, radii[rank], before, after, after > before, found.p[0, stratum]))
+    return pd.DataFrame(rows, columns=["token_id", "rank", "radius", "slope before", "slope after", "rises", "raw p"])
+
+
+def peaks(dimension: pd.Series) -> np.ndarray:
+    """The modes of the log dimension's smoothed histogram that stand out by 2% of the tallest."""
+    counts, edges = np.histogram(np.log(dimension[dimension > 0]), bins=100)
+    smooth = ndimage.gaussian_filter1d(np.pad(counts, 1).astype(float), 2, mode="constant")
+    found, _ = signal.find_peaks(np.pad(smooth, 1), prominence=0.02 * smooth.max())
+    return np.exp((edges[:-1] + edges[1:]) / 2)[(found - 2).clip(0, 99)]
+
+
+def clump(cloud: Cloud) -> np.ndarray:
+    """The ids of tokens under 60% as far from the mean as the median token, where barely trained ones gather."""
+    distance = np.linalg.norm(cloud.points - cloud.points.mean(axis=0), axis=1)
+    return cloud.token_ids[distance < 0.6 * np.median(distance)]
+
+
+def against_base_rate(group: pd.Series, kinds: pd.DataFrame) -> pd.DataFrame:
+    """Each kind's share in the group and in the vocabulary, with Fisher's exact test of the difference."""
+    rows = []
+    for name, kind in kinds.items():
+        counts = [[(members & kind).sum(), (members & ~kind).sum()] for members in (group, ~group)]
+        rows.append((name, counts[0][0], kind[group].mean(), kind.mean(), stats.fisher_exact(counts).pvalue))
+    return pd.DataFrame(rows, columns=["kind", "count", "share in the group", "share in the vocabulary", "p"])
+
+
+def departures(rates: pd.DataFrame, level: float = 0.01) -> str:
+    """`against_base_rate` in words."""
+    clear = rates[rates.p < level / len(rates)]
+    sides = np.where(clear["share in the group"] > clear["share in the vocabulary"], "more", "less")
+    found = [f"“{kind}” is {side} common" for kind, side in zip(clear.kind, sides)]
+    return f"{' and '.join(found)} than in the vocabulary" if found else "no kind departs clearly from its base rate"
+
+
+def lowest(dimension: pd.Series, share: float = 0.02) -> pd.Series:
+    return dimension <= dimension.quantile(share)
+
+
+def synonym_distance(cloud: Cloud, rejects: pd.Series, nearest: int = 5) -> pd.DataFrame:
+    """Are rejected tokens farther from their nearest neighbours than the other tokens are?"""
+    distance = neighbours(cloud.points, min(200, len(cloud.points))).radii[:, 1 : nearest + 1].mean(axis=1)
+    group, others = distance[rejects], distance[~rejects]
+    if not len(group) or not len(others):
+        return pd.DataFrame()
+    test = stats.mannwhitneyu(group, others)
+    row = {"median, rejected": np.median(group), "median, others": np.median(others)}
+    return pd.DataFrame([{**row, "chance of being farther": test.statistic / len(group) / len(others), "p": test.pvalue}])
+
+
+def in_common(rejected: Mapping[str, list[str]], vocabularies: Mapping[str, list[str]]) -> pd.DataFrame:
+    """For each pair of models, the texts that reject in both, beside the number expected by chance."""
+    rows = []
+    for one, other in combinations(rejected, 2):
+        shared = set(vocabularies[one]) & set(vocabularies[other])
+        first, second = (shared.intersection(rejected[name]) for name in (one, other))
+        chance = len(first) * len(second) / max(len(shared), 1)
+        rows.append((f"{one} and {other}", len(shared), len(first & second), chance, sorted(first & second)[:12]))
+    return pd.DataFrame(rows, columns=["models", "texts in both", "reject in both", "by chance", "examples"])

@@ -1,0 +1,51 @@
+"""Two and three dimensions to look at."""
+
+import numpy as np
+import pandas as pd
+from sklearn.decomposition import PCA
+
+from ..cache import Arrays, cached, digest
+from ..cloud import Cloud, draw
+from ..counting import distances_from
+from ..result import Result
+from ..work import CORES
+
+
+def tsne(points: np.ndarray, seed: int = 0) -> np.ndarray:
+    """PCA to 50 dimensions, then openTSNE. Cached."""
+
+    def compute() -> Arrays:
+        from openTSNE import TSNE
+
+        reduced = PCA(min(50, *points.shape), random_state=seed).fit_transform(points)
+        method = "fft" if len(points) > 10_000 else "bh"
+        layout = TSNE(neighbors="exact", negative_gradient_method=method, n_jobs=CORES, random_state=seed)
+        return {"layout": np.asarray(layout.fit(reduced))}
+
+    return cached("tsne", digest(points, seed), compute)["layout"]
+
+
+def token_map(cloud: Cloud, result: Result, sample: int | None = None, seed: int = 0) -> pd.DataFrame:
+    """`result.tokens` with `x` and `y`. A sample also keeps the 500 most significant rejections."""
+    tokens = result.tokens
+    rejected = tokens[tokens.rejects_manifold].nsmallest(500, "p_manifold").token_id
+    ids = np.union1d(draw(cloud.token_ids, sample, seed), rejected)
+    layout = tsne(cloud.select(ids).points, seed)
+    return tokens[tokens.token_id.isin(ids)].assign(x=layout[:, 0], y=layout[:, 1])
+
+
+def neighbourhood(cloud: Cloud, result: Result, token_id: int, size: int = 200) -> pd.DataFrame:
+    """A token and its nearest neighbours, with `x`, `y` and `z` on their own principal axes."""
+    rows = distances_from(cloud.points, token_id).argsort(kind="stable")[:size]
+    layout = PCA(min(3, cloud.points.shape[1]), svd_solver="full").fit_transform(cloud.points[rows])
+    x, y, z = np.pad(layout, [(0, 0), (0, 3 - layout.shape[1])]).T
+    return result.tokens.iloc[rows].assign(x=x, y=y, z=z)
+
+
+def gathering(layout: pd.DataFrame, group: pd.Series) -> float:
+    """The share of a group's 10 nearest on the map that belong to it too. Its own share, if it is scattered."""
+    from ..counting import neighbours
+
+    member = group[layout.index].to_numpy()
+    near = neighbours(layout[["x", "y"]].to_numpy(), 11, rows=np.flatnonzero(member), cache=False)
+    return float(member[near.ids[:, 1:]].mean()) if member.any() else 0.0

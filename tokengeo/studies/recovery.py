@@ -1,0 +1,100 @@
+"""How much of the embedding a probe recovers, token by token."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ..cloud import Cloud, draw
+from ..counting import neighbours
+from ..curves import local_dimension
+from ..probing import probe
+from ..probing.plan import OTHER_PREFIXES
+from ..probing.whitening import STRENGTH, on_sphere, whiten
+from ..sources import load
+
+SHORTEST_SHARE = 0.02
+NEAREST = 10
+OFFERED = 'option="whitened"'
+
+
+def trained(cloud: Cloud) -> np.ndarray:
+    """All ids but the shortest 2% of vectors. Those are everybody's neighbours, and would flatter any overlap."""
+    norms = np.linalg.norm(cloud.points, axis=1)
+    return cloud.token_ids[norms > np.quantile(norms, SHORTEST_SHARE)]
+
+
+def rank_correlation(x: np.ndarray, y: np.ndarray, seed: int = 0) -> tuple[float, float, float]:
+    """Spearman's ρ over the finite pairs, with a 95% bootstrap interval."""
+    finite = np.isfinite(x) & np.isfinite(y)
+
+    def rho(x: np.ndarray, y: np.ndarray) -> float:
+        return float(stats.spearmanr(x, y).statistic)
+
+    pairs = x[finite], y[finite]
+    found = stats.bootstrap(pairs, rho, paired=True, vectorized=False, n_resamples=300, method="percentile", rng=seed)
+    return rho(*pairs), *map(float, found.confidence_interval)
+
+
+def shared_neighbours(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Per row, the share of the ids in `one` that are in `other` too."""
+    return (one[:, :, None] == other[:, None, :]).any(axis=2).mean(axis=1)
+
+
+def compare(embedding: np.ndarray, measured: Mapping[str, np.ndarray], seed: int = 0) -> pd.DataFrame:
+    """For each measurement of the same tokens: overlap of nearest neighbours, and ρ of local dimension.
+
+    Two controls follow: the last measurement shuffled among the tokens, and a guess that knows the embedding's
+    most frequent neighbours and names those for every token.
+    """
+    truth = neighbours(embedding)
+    true_ids, true_dimension = truth.ids[:, 1 : NEAREST + 1], local_dimension(truth.radii)
+
+    def overlap(ids: np.ndarray) -> dict[str, float]:
+        shares = shared_neighbours(true_ids, ids)
+        margin = 1.96 * stats.sem(shares)
+        return {"overlap": shares.mean(), "overlap low": max(shares.mean() - margin, 0), "overlap high": shares.mean() + margin}
+
+    def score(points: np.ndarray) -> dict[str, float]:
+        near = neighbours(points)
+        dimension = local_dimension(near.radii)
+        rho = dict(zip(("ρ", "ρ low", "ρ high"), rank_correlation(true_dimension, dimension, seed)))
+        return {**overlap(near.ids[:, 1 : NEAREST + 1]), **rho, "median dimension": float(np.nanmedian(dimension))}
+
+    rows = {name: score(points) for name, points in measured.items()}
+    rows["control: shuffled"] = score(np.random.default_rng(seed).permutation(list(measured.values())[-1]))
+    popular = np.argsort(-np.bincount(true_ids.ravel()), kind="stable")[:NEAREST]
+    rows["control: same ten for all"] = overlap(np.tile(popular, (len(true_ids), 1)))
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("measurement").reset_index()
+
+
+def candidates(model: str, ids: np.ndarray) -> dict[str, np.ndarray]:
+    """The measurements tried, from the paper's Option 3 to the one that `probe` offers."""
+    plain = probe(model, "log", ids).points
+    others = [probe(model, "log", ids, prefix=text).points for text in OTHER_PREFIXES]
+    smooth = probe(model, "log", ids, m=3, feedback="expected").points
+    return {
+        "Option 3": probe(model, 3, ids).points,
+        "centred log-probabilities": plain,
+        "logs, five prefixes side by side": np.hstack([plain, *others]),
+        "logs, 3 steps fed the expected embedding": smooth,
+        "logs, fully whitened": whiten(plain, 1),
+        **{f"logs, whitened to {power}, unit length": on_sphere(whiten(plain, power)) for power in (0.5, STRENGTH, 1)},
+        "mean of four prefixes, whitened, unit length": on_sphere(whiten(np.mean(others, axis=0))),
+        "3 expected steps, whitened, unit length": np.hstack([on_sphere(whiten(step)) for step in np.hsplit(smooth, 3)]),
+        OFFERED: probe(model, "whitened", ids).points,
+    }
+
+
+def trained_sample(model: str, size: int | None, seed: int = 0) -> Cloud:
+    cloud = load(model)
+    return cloud.select(draw(trained(cloud), size, seed))
+
+
+def whole_vocabulary(model: str) -> dict[str, Any]:
+    """Option 1 on every token, compared with the embedding."""
+    probed, cloud = probe(model), trained_sample(model, None)
+    table = compare(cloud.points, {"Option 1": probed.select(cloud.token_ids).points})
+    return {"model": model, "revision": cloud.provenance["revision"], "probed": len(probed.points), "compared": len(cloud.points), "table": table}

@@ -1,0 +1,70 @@
+"""How the set of rejected tokens moves with precision, settings and the removal of hubs."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..cloud import PRECISIONS, Cloud
+from ..counting import neighbours
+from ..fiber import fibertest
+from ..result import Result
+from ..vocabulary import Vocabulary
+
+
+def rejected(result: Result, hypothesis: str = "manifold") -> set[int]:
+    return set(result.tokens.token_id[result.tokens[f"rejects_{hypothesis}"]])
+
+
+def overlap(first: Result, second: Result, hypothesis: str = "manifold") -> float:
+    """Jaccard's: of the tokens that either result rejects, the share that both do. NaN if there are none."""
+    one, other = rejected(first, hypothesis), rejected(second, hypothesis)
+    return len(one & other) / len(one | other) if one or other else float("nan")
+
+
+def by_precision(cloud: Cloud, method: str, **settings: Any) -> dict[str, Result]:
+    return {precision: fibertest(cloud, method, precision=precision, **settings) for precision in PRECISIONS}
+
+
+def by_setting(cloud: Cloud, name: str, values: Iterable[Any], **settings: Any) -> dict[str, Result]:
+    return {f"{name} = {value}": fibertest(cloud, **settings, **{name: value}) for value in values}
+
+
+def compared(results: Mapping[str, Result], reference: Result) -> pd.DataFrame:
+    """Each result's rejections, and their overlap with those of `reference`."""
+    return pd.DataFrame(
+        {
+            "run": name,
+            "tokens rejecting": len(rejected(result)),
+            "in the reference too": len(rejected(result) & rejected(reference)),
+            "Jaccard": overlap(result, reference),
+            "bundle rejections": len(rejected(result, "bundle")),
+            "bundle Jaccard": overlap(result, reference, "bundle"),
+        }
+        for name, result in results.items()
+    )
+
+
+def removals(cloud: Cloud, removed: Mapping[str, Iterable[int]], precision: str) -> pd.DataFrame:
+    """Both methods, with each set of tokens removed in turn."""
+    rows = []
+    for method in ("paper", "calibrated"):
+        for name, ids in removed.items():
+            result = fibertest(cloud, method, precision=precision, exclude=ids)
+            counts = {"tokens rejecting": len(rejected(result)), "bundle rejections": len(rejected(result, "bundle"))}
+            shape = {"share with a boundary": result.tokens.base_dimension.notna().mean(), "median fiber dimension": result.summary["fiber_median"]}
+            rows.append({"method": method, "removed": name, **counts, **shape})
+    return pd.DataFrame(rows)
+
+
+def survivors(results: Mapping[str, Result], cloud: Cloud, words: Vocabulary, shown: int = 6) -> pd.DataFrame:
+    """The tokens that reject in all the results, each with its curve and nearest neighbours in the first."""
+    first = next(iter(results.values()))
+    tokens = first.tokens[first.tokens.token_id.isin(set.intersection(*map(rejected, results.values())))]
+    tokens, excluded = tokens.sort_values("p_manifold"), first.summary["exclude"]
+    near = neighbours(cloud.points, shown + 1 + len(excluded), rows=cloud.rows_of(tokens.token_id))
+    others = [[words.texts[row] for row in rows[1:][~np.isin(rows[1:], excluded)][:shown]] for rows in near.ids]
+    curves = list(np.asarray(first.radii)[tokens.index])
+    columns = ["token", "token_id", "p_manifold", "rejects_bundle"]
+    return words.named(tokens)[columns].assign(curve=pd.Series(curves, tokens.index, object), neighbours=pd.Series(others, tokens.index, object))

@@ -1,0 +1,87 @@
+"""From a vocabulary's spellings to the text that they stand for."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+# Byte-level vocabularies spell a printable byte as itself, and the others as U+0100, U+0101, … in order.
+_PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
+BYTES = {chr(byte): byte for byte in _PRINTABLE} | {
+    chr(256 + at): byte for at, byte in enumerate(sorted(set(range(256)) - set(_PRINTABLE)))
+}
+MONTHS_AND_DAYS = (
+    "January|February|March|April|May|June|July|August|September|October|November|December|"
+    "(Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?"
+)
+
+
+def visible(text: str) -> str:
+    """The text with each space as ␣, and escapes for stray bytes and whatever else does not print."""
+
+    def show(character: str) -> str:
+        if "\udc80" <= character <= "\udcff":
+            return f"\\x{ord(character) - 0xDC00:02x}"
+        return character if character.isprintable() else character.encode("unicode_escape").decode()
+
+    return "".join(map(show, text)).replace(" ", "␣")
+
+
+class Vocabulary:
+    """Each label as text. A byte that is no whole character is kept as Python's `surrogateescape` keeps it."""
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        self.labels = list(labels)
+        present = set(labels)
+        if {"Ġ", "Ċ"} <= present:
+            self.texts = [_from_bytes(label) for label in labels]
+        elif "[CLS]" in present and any(label.startswith("##") for label in labels):
+            self.texts = [label[2:] if label.startswith("##") else f" {label}" for label in labels]
+        else:
+            self.texts = [_from_sentencepiece(label) for label in labels]
+
+    def shown(self, token_id: int) -> str:
+        return visible(self.texts[token_id])
+
+    def named(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The table with a `token` column of text, first."""
+        texts = pd.Series([self.texts[token] for token in table.token_id], index=table.index, dtype=object)
+        return pd.concat([texts.rename("token"), table.drop(columns="token", errors="ignore")], axis=1)
+
+    def find(self, tokens: str | int | Iterable[str | int]) -> tuple[list[int], list[str | int]]:
+        """The ids with this text or this spelling, a number being an id; and the tokens that matched none."""
+        ids: list[int] = []
+        absent: list[str | int] = []
+        for token in [tokens] if isinstance(tokens, str | int) else tokens:
+            matches = [at for at, names in enumerate(zip(self.texts, self.labels)) if token == at or token in names]
+            ids += matches
+            absent += [] if matches else [token]
+        return ids, absent
+
+    def find_one(self, token: str | int) -> int:
+        if not (ids := self.find(token)[0]):
+            raise ValueError(f"No token matches {token!r}. Give its text, with any leading space, or its id.")
+        return ids[0]
+
+    def kinds(self) -> pd.DataFrame:
+        """Which tokens are of the kinds that the manifold paper names. The rules are ours."""
+        rules = {
+            "starts a word": lambda text: re.match(r" \w", text),
+            "word fragment": lambda text: text.isalpha() and text[0].islower(),
+            "number or date": lambda text: re.fullmatch(rf" ?(\d+|{MONTHS_AND_DAYS})", text),
+            "whitespace or non-printing": lambda text: not text.strip() or not text.isprintable(),
+        }
+        return pd.DataFrame({name: np.array([bool(rule(text)) for text in self.texts]) for name, rule in rules.items()})
+
+
+def _from_bytes(label: str) -> str:
+    if not BYTES.keys() >= set(label):
+        return label  # an added token, spelt as itself
+    return bytes(BYTES[character] for character in label).decode(errors="surrogateescape")
+
+
+def _from_sentencepiece(label: str) -> str:
+    if re.fullmatch("<0x[0-9A-F]{2}>", label):
+        return bytes.fromhex(label[3:5]).decode(errors="surrogateescape")
+    return label.replace("▁", " ")
