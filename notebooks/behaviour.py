@@ -61,7 +61,10 @@ begin()
 
 # %%
 cloud, hubs = tg.load(model), tg.hubs(model).token_id
-results = {"paper": tg.fibertest(cloud), "calibrated": tg.fibertest(cloud, "calibrated", precision="bfloat16", exclude=hubs)}
+results = {
+    "paper": tg.fibertest(cloud),
+    "calibrated": tg.fibertest(cloud, "calibrated", precision="bfloat16", exclude=hubs),
+}
 rejected = {name: np.array(sorted(sensitivity.rejected(result)), int) for name, result in results.items()}
 cases = {name: draw(ids, 1000 if full else 80, seed) for name, ids in rejected.items()}
 barred = [*hubs, *np.concatenate(list(rejected.values()))]
@@ -82,12 +85,19 @@ say(
 
 # %%
 effects = behaviour.effects(measured, pairs, seed)
-charts.intervals(effects.method + ": " + effects.measure, effects[["effect", "low", "high"]], "rejected minus control, in standard deviations")
+charts.intervals(
+    effects.method + ": " + effects.measure,
+    effects[["effect", "low", "high"]],
+    "rejected minus control, in standard deviations",
+)
 
 # %%
 show(effects)
 clear = effects[effects["p after Holm"] < 0.05]
-findings = [f"{row.method} tokens are {'higher' if row.effect > 0 else 'lower'} on {row.measure}" for row in clear.itertuples()]
+findings = [
+    f"{row.method} tokens are {'higher' if row.effect > 0 else 'lower'} on {row.measure}"
+    for row in clear.itertuples()
+]
 say(
     f"After correction, {'; '.join(findings)}." if findings else "After correction, no effect is clear.",
     "An interval that covers zero rules out only the effects that lie beyond its ends.",
@@ -120,7 +130,9 @@ say(
 words, norms = Vocabulary(cloud.labels), np.linalg.norm(cloud.points, axis=1)
 for name, (ids, controls) in pairs.items():
     examples = "; ".join(f"{words.shown(a)} with {words.shown(b)}" for a, b in list(zip(ids, controls))[:4])
-    say(f"{name}: {plain(examples)}. Mean norms {number(norms[ids].mean())} and {number(norms[controls].mean())}.")
+    say(
+        f"{name}: {plain(examples)}. Mean norms {number(norms[ids].mean())} and {number(norms[controls].mean())}."
+    )
 
 # %% [markdown]
 # **2.** A swap moves a token farther when its nearest neighbour is far away. How much of *swap* is just that?
@@ -128,4 +140,6 @@ for name, (ids, controls) in pairs.items():
 # %% tags=["solution"]
 gap = tg.neighbours(cloud, 2, rows=everyone).radii[:, 1]
 rho = np.corrcoef(measured.swap.rank(), gap.argsort().argsort())[0, 1]
-say(f"Its rank correlation with the distance to the nearest token is {rho:.2f}. The nudge has one length for all.")
+say(
+    f"Its rank correlation with the distance to the nearest token is {rho:.2f}. The nudge has one length for all."
+)

@@ -7,7 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import optimize
+
+from .bounds import probing_bound
 
 Map = Callable[[np.ndarray], np.ndarray]
 
@@ -53,14 +56,18 @@ def toy_probe(m: int, seed: int = 0, context: int = 8) -> Map:
     weights *= np.linspace(0.3, 1, context)[:, None, None] ** 2  # recent points count for more
     direction, prefix = rng.normal(size=(4, 1)), rng.normal(size=(context - 1, 4))
     respond = autoregression(
-        lambda window: np.sin(np.einsum("...nd,nde->...e", window, weights) + phases), lambda x: x @ direction, m
+        lambda window: np.sin(np.einsum("...nd,nde->...e", window, weights) + phases),
+        lambda x: x @ direction,
+        m,
     )
     return lambda angles: with_prefix(respond, prefix)(torus(angles))
 
 
 def jacobian(function: Map, x: np.ndarray, step: float = 1e-6) -> np.ndarray:
     """By central differences, along the last axis of `x`."""
-    return np.stack([function(x + h) - function(x - h) for h in step * np.eye(x.shape[-1])], axis=-1) / (2 * step)
+    return np.stack([function(x + h) - function(x - h) for h in step * np.eye(x.shape[-1])], axis=-1) / (
+        2 * step
+    )
 
 
 @dataclass(frozen=True)
@@ -83,7 +90,25 @@ def examine(function: Map, d: int, seed: int = 0, starts: int = 8) -> Embedding:
 
     points, pairs = rng.uniform(0, 2 * np.pi, (4000, d)), rng.uniform(0, 2 * np.pi, (40_000, 2 * d))
     search = {"method": "Nelder-Mead", "options": {"xatol": 1e-8, "maxfev": 200}}
-    folds = [optimize.minimize(lambda x: stretches(x)[-1], x, **search) for x in points[stretches(points)[:, -1].argsort()[:2]]]
+    folds = [
+        optimize.minimize(lambda x: stretches(x)[-1], x, **search)
+        for x in points[stretches(points)[:, -1].argsort()[:2]]
+    ]
     closest = pairs[np.linalg.norm(separation(pairs), axis=1).argsort()[:starts]]
-    crossings = [np.linalg.norm(optimize.least_squares(separation, pair, max_nfev=40).fun) for pair in closest]
-    return Embedding(min(int((stretches(fold.x) > 1e-5).sum()) for fold in folds), round(float(min(crossings)), 6))
+    crossings = [
+        np.linalg.norm(optimize.least_squares(separation, pair, max_nfev=40).fun) for pair in closest
+    ]
+    return Embedding(
+        min(int((stretches(fold.x) > 1e-5).sum()) for fold in folds), round(float(min(crossings)), 6)
+    )
+
+
+def crossings(seed: int = 0) -> pd.DataFrame:
+    """The toy process on the circle and the torus, from one reading to just past the bound."""
+    rows = []
+    for name, d in {"circle": 1, "torus": 2}.items():
+        for m in range(1, 2 * d + 3):
+            found = examine(toy_probe(m, seed), d, seed)
+            holds = probing_bound(d, m, ell=1, latent=4, context=8).holds
+            rows.append((name, d, m, holds, found.least_rank, found.least_separation))
+    return pd.DataFrame(rows, columns=["Z", "d", "m", "meets the bound", "least rank", "least separation"])

@@ -41,13 +41,18 @@ def number_or_name(text: str) -> int | str:
 
 
 def parser() -> argparse.ArgumentParser:
-    style: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter, "argument_default": argparse.SUPPRESS}
+    style: dict[str, Any] = {
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+        "argument_default": argparse.SUPPRESS,
+    }
     examples = FIBERTEST_EXAMPLES + PROBE_EXAMPLES.removeprefix("examples:\n")
     top = argparse.ArgumentParser("tokengeo", description=tg.__doc__, epilog=examples, **style)
     top.add_argument("--version", action="version", version=tg.__version__)
     commands = top.add_subparsers(dest="command", required=True)
 
-    test = commands.add_parser("fibertest", help="test each point's neighbourhood", epilog=FIBERTEST_EXAMPLES, **style)
+    test = commands.add_parser(
+        "fibertest", help="test each point's neighbourhood", epilog=FIBERTEST_EXAMPLES, **style
+    )
     add = test.add_argument
     add("source", help="a hub name, an alias, a model folder, a probe run or a file of points")
     add("--out", type=Path, metavar="DIR", help="the folder for strata.csv, tokens.csv and summary.json")
@@ -56,7 +61,11 @@ def parser() -> argparse.ArgumentParser:
     add("--ranks", type=int, nargs=2, metavar=("FIRST", "STOP"), help="default: 10 200")
     add("--window", type=int, help="the width of the paper's windows (default: 10)")
     add("--max-strata", type=int, help="default: 3")
-    add("--precision", choices=["stored", "bfloat16", "float16"], help="default: bfloat16 for the paper's method on weights")
+    add(
+        "--precision",
+        choices=["stored", "bfloat16", "float16"],
+        help="default: bfloat16 for the paper's method on weights",
+    )
     add("--metric", choices=["euclidean", "cosine"], help="default: euclidean")
     add("--exclude", type=token_ids, metavar="IDS", help="tokens to remove, such as 3,14,100:200")
     add("--tokens", type=token_ids, metavar="IDS", help="test only these, against all")
@@ -75,7 +84,9 @@ def parser() -> argparse.ArgumentParser:
     add("--skip-rows", type=int, metavar="N", help="lines to skip at the top")
     add("--encoding", help="default: UTF-8")
 
-    probe = commands.add_parser("probe", help="recover the token space by prompting", epilog=PROBE_EXAMPLES, **style)
+    probe = commands.add_parser(
+        "probe", help="recover the token space by prompting", epilog=PROBE_EXAMPLES, **style
+    )
     add = probe.add_argument
     add("model", help="a hub name, an alias or a model folder")
     add("--out", type=Path, metavar="DIR", help="the run's folder (default: in the cache)")
@@ -108,26 +119,38 @@ def run_fibertest(out: Path | None = None, **arguments: Any) -> None:
         raise OSError(f"{out} is a file. Give a folder as --out.")
     result = tg.fibertest(**arguments)
     row = result.summary
-    print(f"{row['model']}: {row['points']:,} points in {row['latent_dimension']:,} dimensions, precision {row['precision']}")
+    print(
+        f"{row['model']}: {row['points']:,} points in {row['latent_dimension']:,} dimensions, precision {row['precision']}"
+    )
     print(f"method {row['method']}, alpha {row['alpha']:g}, Holm over {row['holm_family']}")
     print(f"manifold rejections: {row['manifold_rejects']:,} in {row['manifold_tokens']:,} tokens")
     print(f"bundle rejections: {row['fiber_rejects']:,} fiber, {row['base_rejects']:,} base")
-    medians = [f"{row[f'{name}_median']:.1f} {name}" for name in ("fiber", "base") if row[f"{name}_median"] is not None]
+    medians = [
+        f"{row[f'{name}_median']:.1f} {name}"
+        for name in ("fiber", "base")
+        if row[f"{name}_median"] is not None
+    ]
     print(f"median dimension: {', '.join(medians) or 'none'}")
     print(f"Saved in {result.save(out)}" if out else "Nothing was saved. Give --out DIR for the tables.")
 
 
 def run_probe(**arguments: Any) -> None:
     probed = tg.probe(**arguments)
-    print(f"{len(probed.points):,} tokens with {probed.points.shape[1]:,} coordinates each. Saved in {probed.folder}")
+    print(
+        f"{len(probed.points):,} tokens with {probed.points.shape[1]:,} coordinates each. Saved in {probed.folder}"
+    )
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = vars(parser().parse_args(argv))
     command = arguments.pop("command")
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch then takes huge pages on Linux, which speeds probing
+    os.environ.setdefault(
+        "THP_MEM_ALLOC_ENABLE", "1"
+    )  # torch then takes huge pages on Linux, which speeds probing
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: print(f"tokengeo: warning: {message}", file=sys.stderr)
+        warnings.showwarning = lambda message, *_, **__: print(
+            f"tokengeo: warning: {message}", file=sys.stderr
+        )
         try:
             (run_fibertest if command == "fibertest" else run_probe)(**arguments)
         except (ValueError, OSError) as error:

@@ -35,7 +35,9 @@ class Cloud:
         order = np.argsort(self.token_ids)
         rows = order[np.searchsorted(self.token_ids, wanted, sorter=order).clip(max=len(order) - 1)]
         if (absent := wanted[self.token_ids[rows] != wanted]).size:
-            raise ValueError(f"{name} has the id {absent[0]}, which is not among these {len(order):,} points.")
+            raise ValueError(
+                f"{name} has the id {absent[0]}, which is not among these {len(order):,} points."
+            )
         return rows
 
     def select(self, token_ids: Iterable[int]) -> "Cloud":
@@ -95,7 +97,9 @@ def as_points(values: Any) -> np.ndarray:
     if (row := _first_not_finite(points)) is not None:
         column = int(np.argmin(np.isfinite(points[row])))
         found = "NaN" if np.isnan(points[row, column]) else "infinity"
-        raise ValueError(f"Row {row} has {found} in column {column} (counting from 0). Drop or mend that row.")
+        raise ValueError(
+            f"Row {row} has {found} in column {column} (counting from 0). Drop or mend that row."
+        )
     return points
 
 

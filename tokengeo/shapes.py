@@ -77,7 +77,9 @@ def strip_area(radius: np.ndarray, width: float = 0.2) -> np.ndarray:
 def whisker(n: int, seed: int = 0) -> Shape:
     """Figure 4: a strip below the origin and a bare line above it, so the fiber's dimension changes."""
     thin = n // 25
-    return _joined_at_origin((_box(n - thin, seed, [-0.5, -3], [0.5, 0]), 2), (_box(thin, seed, [0, 0], [0, 2]), 1))
+    return _joined_at_origin(
+        (_box(n - thin, seed, [-0.5, -3], [0.5, 0]), 2), (_box(thin, seed, [0, 0], [0, 2]), 1)
+    )
 
 
 def cusp(n: int, seed: int = 0) -> Shape:
@@ -96,7 +98,9 @@ def sphere_on_stick(n: int, seed: int = 0) -> Shape:
 def pin(n: int, seed: int = 0) -> Shape:
     """A line through the middle of a square sheet."""
     thin = n // 25
-    return _joined_at_origin((_box(n - thin, seed, [-1, -1, 0], [1, 1, 0]), 2), (_box(thin, seed, [0, 0, -1], [0, 0, 1]), 1))
+    return _joined_at_origin(
+        (_box(n - thin, seed, [-1, -1, 0], [1, 1, 0]), 2), (_box(thin, seed, [0, 0, -1], [0, 0, 1]), 1)
+    )
 
 
 def cone(n: int, seed: int = 0) -> Shape:

@@ -30,7 +30,12 @@ def holm_over_tokens(strata: Strata, is_rise: np.ndarray) -> np.ndarray:
 
 
 def tabulate(
-    strata: Strata, adjusted: np.ndarray, radii: np.ndarray, token_ids: np.ndarray, labels: list[str], alpha: float
+    strata: Strata,
+    adjusted: np.ndarray,
+    radii: np.ndarray,
+    token_ids: np.ndarray,
+    labels: list[str],
+    alpha: float,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The table of strata and the table of tokens."""
     exists = strata.first_rank >= 0

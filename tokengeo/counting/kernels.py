@@ -80,7 +80,9 @@ def _prune(row: int, k: int, pool: tuple, slack: ndarray, upper: ndarray) -> Non
 
 
 @compiled
-def gather(products: ndarray, top: int, left: int, k: int, floors: ndarray, slack: ndarray, pool: tuple) -> None:
+def gather(
+    products: ndarray, top: int, left: int, k: int, floors: ndarray, slack: ndarray, pool: tuple
+) -> None:
     """Offer each pair of a tile to both of its points, which keep it if its lower bound is under their limit."""
     lowers, others, counts, limits = pool
     height, width = products.shape
@@ -110,7 +112,9 @@ def gather(products: ndarray, top: int, left: int, k: int, floors: ndarray, slac
 
 
 @compiled
-def measure(top: int, k: int, points: ndarray, order: ndarray, slack: ndarray, pool: tuple, out: tuple) -> None:
+def measure(
+    top: int, k: int, points: ndarray, order: ndarray, slack: ndarray, pool: tuple, out: tuple
+) -> None:
     """Take the distances to each row's last candidates again, in float64."""
     lowers, others, counts, _ = pool
     radii, ids = out

@@ -44,12 +44,17 @@ class Server:
         retries: int,
     ) -> None:
         if "@" in url or "?" in url:
-            raise ValueError(f"The server's URL is saved with the run. Put its key in {KEY_VARIABLE} instead.")
+            raise ValueError(
+                f"The server's URL is saved with the run. Put its key in {KEY_VARIABLE} instead."
+            )
         if not url.startswith(("http://", "https://")):
             raise ValueError(f"server must be a URL such as http://127.0.0.1:8000/v1, not {url!r}.")
         self.url = url.rstrip("/").removesuffix("/completions").removesuffix("/v1") + "/v1/completions"
         self.name, self.vocabulary, self.needs, self.timeout = name, vocabulary, needs or vocabulary, timeout
-        self.concurrency, self.retries = check_count("concurrency", concurrency), check_count("retries", retries, 0)
+        self.concurrency, self.retries = (
+            check_count("concurrency", concurrency),
+            check_count("retries", retries, 0),
+        )
         self.letter = tokenizer("a", add_special_tokens=False)["input_ids"][-1]
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
@@ -62,7 +67,9 @@ class Server:
             columns.append(fed.tolist())
             prompts = [[*prefix, *row] for row in zip(*columns)]
             batches = [prompts[span] for span in spans(len(prompts), PROMPTS_PER_REQUEST)]
-            return torch.cat(in_parallel(partial(self._log_p, self._steering), batches, workers=self.concurrency))
+            return torch.cat(
+                in_parallel(partial(self._log_p, self._steering), batches, workers=self.concurrency)
+            )
 
         return advance
 
@@ -78,7 +85,9 @@ class Server:
             return {}
         top = self._entries(choice)
         if top.get(self.letter, -1.0) > -1e-9:
-            raise ValueError("The server applies logit_bias before it reports probabilities, which spoils them.")
+            raise ValueError(
+                "The server applies logit_bias before it reports probabilities, which spoils them."
+            )
         return bias
 
     def _log_p(self, steering: dict[str, Any], prompts: list[list[int]]) -> torch.Tensor:
@@ -93,7 +102,9 @@ class Server:
         logprobs = choice.get("logprobs") or {}
         positions = logprobs.get("content") or logprobs.get("top_logprobs") or []
         if len(positions) != 1 or not positions[0]:
-            raise ValueError("The server dropped a position: it gave no log-probabilities for the next token.")
+            raise ValueError(
+                "The server dropped a position: it gave no log-probabilities for the next token."
+            )
         try:
             if logprobs.get("content"):
                 pairs = [(entry["id"], entry["logprob"]) for entry in positions[0]["top_logprobs"]]
@@ -108,13 +119,24 @@ class Server:
                 "Raise its limit (vLLM: --max-logprobs), or use option 1 with a smaller ell."
             )
         if not 0 <= min(top) <= max(top) < self.vocabulary:
-            raise ValueError(f"The server gave token id {max(top)}, which this model lacks. Is it the same model?")
+            raise ValueError(
+                f"The server gave token id {max(top)}, which this model lacks. Is it the same model?"
+            )
         return top
 
     def _complete(self, prompts: list[list[int]], steering: dict[str, Any]) -> list[dict[str, Any]]:
-        body = {"model": self.name, "prompt": prompts, "max_tokens": 1, "temperature": 0, "logprobs": self.needs}
+        body = {
+            "model": self.name,
+            "prompt": prompts,
+            "max_tokens": 1,
+            "temperature": 0,
+            "logprobs": self.needs,
+        }
         retrying = Retrying(
-            retry=retry_if_exception_type(Unavailable), stop=stop_after_attempt(self.retries + 1), wait=_wait, reraise=True
+            retry=retry_if_exception_type(Unavailable),
+            stop=stop_after_attempt(self.retries + 1),
+            wait=_wait,
+            reraise=True,
         )
         try:
             response = retrying(self._post, {**body, "return_tokens_as_token_ids": True, **steering})
@@ -123,12 +145,18 @@ class Server:
         try:
             answer = response.json()
             # llama.cpp has answered a batch with a list of whole completions.
-            choices = [choice for part in (answer if isinstance(answer, list) else [answer]) for choice in part["choices"]]
+            choices = [
+                choice
+                for part in (answer if isinstance(answer, list) else [answer])
+                for choice in part["choices"]
+            ]
             choices.sort(key=lambda choice: choice["index"])
         except (ValueError, KeyError, TypeError):
             raise ValueError(f"The answer from {self.url} is not a completion. Check the URL.") from None
         if [choice["index"] for choice in choices] != list(range(len(prompts))):
-            raise ValueError(f"The server dropped a position: it answered {len(choices)} of {len(prompts)} prompts.")
+            raise ValueError(
+                f"The server dropped a position: it answered {len(choices)} of {len(prompts)} prompts."
+            )
         return choices
 
     @cached_property
@@ -140,7 +168,9 @@ class Server:
         try:
             response = self._client.post(self.url, json=body)
         except httpx2.RequestError as error:
-            raise Unavailable(f"No answer from {self.url} ({type(error).__name__}). Is the server up?") from None
+            raise Unavailable(
+                f"No answer from {self.url} ({type(error).__name__}). Is the server up?"
+            ) from None
         status = response.status_code
         if status == 200:
             return response
@@ -164,7 +194,11 @@ def _seconds(retry_after: str | None) -> float | None:
     if retry_after is None:
         return None
     try:
-        wait = float(retry_after) if retry_after[:1].isdigit() else parsedate_to_datetime(retry_after).timestamp() - time.time()
+        wait = (
+            float(retry_after)
+            if retry_after[:1].isdigit()
+            else parsedate_to_datetime(retry_after).timestamp() - time.time()
+        )
     except ValueError:
         return None
     return max(wait, 0.0)

@@ -4,12 +4,14 @@ The tables are from Robinson, Dey and Chiang, "Token Embeddings Violate the Mani
 Table 1's quartiles and Theorem 2's table are from its second version.
 """
 
-import math
+from collections.abc import Callable, Iterable
+from decimal import ROUND_CEILING, Context
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from ..bounds import persistence_bound
 from ..sources.hub import ALIASES
 
 TITLES = {"gpt2": "GPT-2", "llemma7b": "Llemma7B", "mistral7b": "Mistral7B", "pythia6.9b": "Pythia6.9B"}
@@ -41,7 +43,11 @@ def role(model: str) -> str:
 
 def table1_row(model: str) -> dict[str, Any] | None:
     rows = table("table1").query("model == @name", local_dict={"name": alias(model) or ""})
-    return {str(key): None if pd.isna(value) else value for key, value in rows.iloc[0].items()} if len(rows) else None
+    return (
+        {str(key): None if pd.isna(value) else value for key, value in rows.iloc[0].items()}
+        if len(rows)
+        else None
+    )
 
 
 def counts_agree(summary: dict[str, Any]) -> bool:
@@ -56,46 +62,103 @@ def quartiles(row: dict[str, Any], stratum: str) -> str:
 
 def quartiles_agree(summary: dict[str, Any]) -> bool:
     printed = table1_row(summary["model"])
-    return printed is not None and all(quartiles(summary, name) == quartiles(printed, name) for name in ("fiber", "base"))
+    return printed is not None and all(
+        quartiles(summary, name) == quartiles(printed, name) for name in ("fiber", "base")
+    )
 
 
-def table1_beside(*summaries: dict[str, Any], all_published: bool = False) -> pd.DataFrame:
-    """Table 1 with a column per model and origin."""
+def counts(row: dict[str, Any]) -> str:
+    return "{} manifold rejections, and {} fiber and {} base rejections of the bundle".format(
+        *map(row.get, COUNTS)
+    )
 
-    def column(row: dict[str, Any]) -> dict[str, Any]:
-        cells = {"tokens": row["tokens"], "manifold rejections": row["manifold_rejects"], "least p, manifold": row["manifold_min_p"]}
-        for name in ("fiber", "base"):
-            cells[f"{name} dimension, quartiles"] = quartiles(row, name)
-            cells[f"bundle rejections, {name}"] = row[f"{name}_rejects"]
-            cells[f"least p, {name}"] = row[f"{name}_min_p"]
-        return cells
 
-    columns = {}
+def medians(row: dict[str, Any]) -> str:
+    return f"fiber {quartiles(row, 'fiber')} and base {quartiles(row, 'base')}"
+
+
+def both(summary: dict[str, Any], describe: Callable[[dict[str, Any]], str]) -> str:
+    """A computed row and the published one, in words."""
+    ours, theirs = describe(summary), describe(table1_row(summary["model"]) or {})
+    return f"{title(summary['model'])}: {ours}{', as published' if ours == theirs else f'; published, {theirs}'}."
+
+
+def _table1(summaries: Iterable[dict[str, Any]], published_too: Iterable[str]) -> pd.DataFrame:
+    rows = {}
     for summary in summaries:
         model = summary["model"]
-        columns[f"{title(model)}, computed{' (stand-in)' if model in STAND_INS else ''}"] = column(summary)
+        rows[title(model), "stand-in" if model in STAND_INS else "computed"] = summary
         if printed := table1_row(model):
-            columns[f"{title(model)}, published"] = column(printed)
-    for name in TITLES if all_published else ():
-        columns[f"{TITLES[name]}, published"] = column(table1_row(name) or {})
-    return pd.DataFrame(columns, dtype=object).rename_axis("").reset_index()
+            rows[title(model), "published"] = printed
+    rows |= {(TITLES[name], "published"): table1_row(name) or {} for name in published_too}
+
+    def cells(row: dict[str, Any]) -> dict[str, Any]:
+        found = {
+            "tokens": row["tokens"],
+            "manifold rejections": row["manifold_rejects"],
+            "least p": row["manifold_min_p"],
+        }
+        for name in ("fiber", "base"):
+            found[f"{name} quartiles"] = quartiles(row, name)
+            found[f"{name} rejections"] = row[f"{name}_rejects"]
+            found[f"least {name} p"] = row[f"{name}_min_p"]
+        return found
+
+    return pd.DataFrame(
+        [cells(row) for row in rows.values()],
+        pd.MultiIndex.from_tuples(rows, names=["model", ""]),
+        dtype=object,
+    )
+
+
+def table1_beside(summary: dict[str, Any]) -> pd.DataFrame:
+    """One model's row of Table 1, turned on its side, beside the published row if there is one."""
+    return (
+        _table1([summary], []).droplevel(0).T.rename(columns={"stand-in": "computed"}).reset_index(names=" ")
+    )
+
+
+def table1_across(summaries: list[dict[str, Any]]) -> pd.DataFrame:
+    """Table 1 with a row for each run and each published model."""
+    return _table1(summaries, TITLES).drop(columns=["least fiber p", "least base p"]).reset_index()
+
+
+def table2() -> pd.DataFrame:
+    """The published Table 2, each token as its text."""
+    printed = table("table2")
+    texts = [" " * starts + token for starts, token in zip(printed.starts_word, printed.token)]
+    columns = {
+        "model": printed.model.map(TITLES),
+        "token": texts,
+        "stratum": printed.stratum,
+        "published p": printed.p_rounded_up,
+    }
+    return pd.DataFrame(columns)
 
 
 def rounded_up(p: float) -> float:
     """To one digit, as Table 2 prints its p-values."""
-    if p == 0:
-        return 0.0
-    exponent = math.floor(math.log10(p))
-    return float(f"{math.ceil(round(p / 10.0**exponent, 9))}e{exponent}")
+    return float(Context(prec=1, rounding=ROUND_CEILING).create_decimal(str(p)))
 
 
 def table2_beside(model: str, computed: pd.DataFrame) -> pd.DataFrame:
     """`computed` has `token` (as text), `stratum` and `p`. A row in only one of the two tables stays."""
-    printed = table("table2").query("model == @name", local_dict={"name": alias(model) or ""})
+    computed = computed.rename(columns={"p": "computed p"})
     if not alias(model):
-        return computed.rename(columns={"p": "computed p"})
-    printed = printed.assign(token=printed.starts_word.map({True: " ", False: ""}).astype(str) + printed.token)
-    both = computed.merge(printed[["token", "stratum", "p_rounded_up"]], how="outer", on=["token", "stratum"])
-    both["agrees"] = both.p.map(rounded_up, na_action="ignore") == both.p_rounded_up
-    both = both.sort_values(["stratum", "p"], ignore_index=True)
-    return both.rename(columns={"p": "computed p", "p_rounded_up": "published p"})
+        return computed
+    printed = table2().query("model == @name", local_dict={"name": title(model)}).drop(columns="model")
+    rows = computed.merge(printed, how="outer", on=["token", "stratum"])
+    rows["agrees"] = rows["computed p"].map(rounded_up, na_action="ignore") == rows["published p"]
+    return rows.sort_values(["stratum", "computed p"], ignore_index=True)
+
+
+def theorem2_beside() -> pd.DataFrame:
+    """Theorem 2's published table, with each bound computed again from the published dimensions."""
+    rows = []
+    for row in table("theorem2").to_dict("records"):
+        for name in ("fiber", "base"):
+            bound = persistence_bound(row[f"d_{name}"], row["latent"], row["context"])
+            given = (TITLES[row["model"]], row["latent"], row["context"], name, row[f"d_{name}"])
+            rows.append((*given, bound.min_m, row[f"min_m_{name}"], bound.holds, row[f"holds_{name}"]))
+    results = [f"{what}, {origin}" for what in ("least m", "holds") for origin in ("computed", "published")]
+    return pd.DataFrame(rows, columns=["model", "latent", "context", "median of", "d", *results])

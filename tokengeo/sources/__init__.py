@@ -41,7 +41,9 @@ def load(source: Any, precision: str | None = None, **options: Any) -> Cloud:
 def _read(source: Any, options: dict[str, Any]) -> Cloud:
     def allow(what: str, *names: str) -> None:
         if unknown := sorted(options.keys() - set(names)):
-            raise ValueError(f"{unknown[0]}= does not apply to {what}, which takes {', '.join(names) or 'no options'}.")
+            raise ValueError(
+                f"{unknown[0]}= does not apply to {what}, which takes {', '.join(names) or 'no options'}."
+            )
 
     if isinstance(source, Cloud):
         allow("a cloud")

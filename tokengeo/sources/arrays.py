@@ -46,7 +46,10 @@ def open_tensors(path: Path, suffix: str) -> Tensors:
         if suffix == ".safetensors":
             file = safe_open(path, framework="pt")
             names = file.keys()
-            return {name: (tuple(file.get_slice(name).get_shape()), partial(file.get_tensor, name)) for name in names}
+            return {
+                name: (tuple(file.get_slice(name).get_shape()), partial(file.get_tensor, name))
+                for name in names
+            }
         return _open_torch(path)
 
 
@@ -59,7 +62,9 @@ def _open_npz(path: Path) -> Tensors:
     with zipfile.ZipFile(path) as archive:
         for member in archive.namelist():
             with archive.open(member) as file:
-                header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+                header = (
+                    npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+                )
                 tensors[member.removesuffix(".npy")] = header(file)[0], partial(read, member)
     return tensors
 
@@ -90,6 +95,18 @@ def _readable(path: Path) -> Iterator[None]:
         ) from None
     except PermissionError:
         raise
-    except (ValueError, OSError, EOFError, RuntimeError, IndexError, KeyError, SafetensorError, zipfile.BadZipFile, zlib.error) as error:
+    except (
+        ValueError,
+        OSError,
+        EOFError,
+        RuntimeError,
+        IndexError,
+        KeyError,
+        SafetensorError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
         cause = str(error).partition("\n")[0]
-        raise ValueError(f"{path} is truncated, damaged or not an array file ({cause}). Save it again.") from None
+        raise ValueError(
+            f"{path} is truncated, damaged or not an array file ({cause}). Save it again."
+        ) from None

@@ -11,7 +11,19 @@ from pandas.api.types import is_numeric_dtype
 
 from ..checks import check_shape
 
-LABEL_NAMES = {"label", "labels", "token", "tokens", "word", "words", "name", "id", "token_id", "term", "text"}
+LABEL_NAMES = {
+    "label",
+    "labels",
+    "token",
+    "tokens",
+    "word",
+    "words",
+    "name",
+    "id",
+    "token_id",
+    "term",
+    "text",
+}
 INDEX_NAME = re.compile(r"|index|unnamed: 0(\.\d+)?")
 LabelColumn = str | int | bool | None
 

@@ -31,7 +31,9 @@ def read_hidden_states(
     check_shape((len(ids), config.hidden_size))
 
     before, after = special_tokens(tokenizer)
-    longest = min(LONGEST_WINDOW, tokenizer.model_max_length, getattr(config, "max_position_embeddings", 10**9))
+    longest = min(
+        LONGEST_WINDOW, tokenizer.model_max_length, getattr(config, "max_position_embeddings", 10**9)
+    )
     network = load_network(files, "AutoModel", resolve_device(device))
     network = network.get_encoder() if config.is_encoder_decoder else network
     states = []
@@ -45,8 +47,15 @@ def read_hidden_states(
         f"{content[max(0, start - CONTEXT_CHARACTERS) : start]}[{token}]{content[end : end + CONTEXT_CHARACTERS]}"
         for token, (start, end) in zip(tokenizer.convert_ids_to_tokens(ids), encoded["offset_mapping"])
     ]
-    origin = {"model": files.name, "revision": files.revision, "layer": layer % (depth + 1), "text": str(text)}
-    return new_cloud(np.concatenate(states), [" ".join(label.split()) for label in labels], kind="hidden states", **origin)
+    origin = {
+        "model": files.name,
+        "revision": files.revision,
+        "layer": layer % (depth + 1),
+        "text": str(text),
+    }
+    return new_cloud(
+        np.concatenate(states), [" ".join(label.split()) for label in labels], kind="hidden states", **origin
+    )
 
 
 def _read_text(path: Path, encoding: str) -> str:

@@ -69,7 +69,10 @@ class ModelFiles:
         headers = {"Range": f"bytes={start}-{start + length - 1}", "Accept-Encoding": "identity"}
         request = {"headers": hf.utils.build_hf_headers(headers=headers), "follow_redirects": True}
         timeout, data = hf.constants.HF_HUB_DOWNLOAD_TIMEOUT, bytearray()
-        with _explained(self.name), hf.get_session().stream("GET", url, timeout=timeout, **request) as response:
+        with (
+            _explained(self.name),
+            hf.get_session().stream("GET", url, timeout=timeout, **request) as response,
+        ):
             hf.utils.hf_raise_for_status(response)
             if response.status_code != 206:
                 return None
@@ -78,7 +81,9 @@ class ModelFiles:
                     data += chunk
                     bar.update(len(chunk))
         if len(data) != length:
-            raise ValueError(f"{filename} of {self.name} is truncated: got {len(data):,} of {length:,} bytes.")
+            raise ValueError(
+                f"{filename} of {self.name} is truncated: got {len(data):,} of {length:,} bytes."
+            )
         return data
 
 

@@ -64,7 +64,9 @@ def find_layout(rows: Rows, sep: str, header: bool | None, decimal: str | None) 
 
     # Coordinates are the columns that hold numbers in most rows. A title or a header has none there.
     body = [row for row in rows.values() if len(row) == width and any(map(is_number, row))] or [top]
-    numeric = [at for at in range(width) if 2 * sum(at < len(row) and is_number(row[at]) for row in body) > len(body)]
+    numeric = [
+        at for at in range(width) if 2 * sum(at < len(row) and is_number(row[at]) for row in body) > len(body)
+    ]
 
     def has_numbers(number: int) -> bool:
         return any(is_number(cell) for at, cell in enumerate(rows[number]) if at in numeric)
@@ -72,7 +74,9 @@ def find_layout(rows: Rows, sep: str, header: bool | None, decimal: str | None) 
     def is_header(number: int) -> bool:
         return len(rows[number]) >= width and not has_numbers(number)
 
-    first_full = next((number for number in numbers if len(rows[number]) >= width and has_numbers(number)), None)
+    first_full = next(
+        (number for number in numbers if len(rows[number]) >= width and has_numbers(number)), None
+    )
     if first_full is None:
         raise ValueError("no column holds only numbers. Give sep= or decimal=.")
     above = [number for number in numbers if number < first_full]
@@ -85,12 +89,18 @@ def find_layout(rows: Rows, sep: str, header: bool | None, decimal: str | None) 
             header_line = first_full
 
     # Without a header above it, a short row with numbers is a broken row rather than a title.
-    data = [n for n in numbers if n > header_line] if header_line is not None else [n for n in numbers if has_numbers(n)]
+    data = (
+        [n for n in numbers if n > header_line]
+        if header_line is not None
+        else [n for n in numbers if has_numbers(n)]
+    )
     if not data:
         raise ValueError("it has a header but no rows.")
     sample = [rows[number] for number in numbers if number >= data[0]]
     names = None if header_line is None else rows[header_line]
-    decimal = decimal or _find_decimal([row[at].strip() for row in sample for at in numeric if at < len(row)], sep)
+    decimal = decimal or _find_decimal(
+        [row[at].strip() for row in sample for at in numeric if at < len(row)], sep
+    )
     return Layout(sep, decimal, names, data[0], max(width, len(names or ())), promised, sample)
 
 
@@ -111,7 +121,9 @@ def _numbers_the_columns(row: list[str], below: list[list[str]], numeric: list[i
     if (steps > 0).all() and named_corner or titled or counts_up and not whole_below:
         return True
     if counts_up or (not whole_below and (steps > 0).all() and len(cells) > 2):
-        raise ValueError(f"line {line + 1} could be column names or a point. Give header=True or header=False.")
+        raise ValueError(
+            f"line {line + 1} could be column names or a point. Give header=True or header=False."
+        )
     return False
 
 

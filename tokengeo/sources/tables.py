@@ -36,7 +36,9 @@ def read_table(
     if sep is not None and len(sep) != 1:
         raise ValueError(f"sep must be one character, not {sep!r}.")
     if (size := path.stat().st_size) > MAX_TEXT_BYTES:
-        raise ValueError(f"{path} has {size:,} bytes; the limit for text is {MAX_TEXT_BYTES:,}. Save it as .npy.")
+        raise ValueError(
+            f"{path} has {size:,} bytes; the limit for text is {MAX_TEXT_BYTES:,}. Save it as .npy."
+        )
     try:
         with path.open(encoding=encoding) as file:
             filled = ((n, line) for n, line in enumerate(file) if n >= skip_rows and line.strip(" \t\n,;"))
@@ -64,20 +66,28 @@ def _find_quoting(lines: Iterable[str], sep: str) -> int:
     for line in lines:
         count += bool(line.strip())
         if count > MAX_POINTS + SAMPLE_LINES:
-            raise ValueError(f"it is past the limit of {MAX_POINTS:,} points. Take a random sample of the rows.")
+            raise ValueError(
+                f"it is past the limit of {MAX_POINTS:,} points. Take a random sample of the rows."
+            )
         if sep in " \t" and '"' in line and unclosed.search(line):
             quoting = csv.QUOTE_NONE
     return quoting
 
 
-def _parse(path: Path, layout: Layout, quoting: int, encoding: str, label_column: LabelColumn) -> pd.DataFrame:
+def _parse(
+    path: Path, layout: Layout, quoting: int, encoding: str, label_column: LabelColumn
+) -> pd.DataFrame:
     """The data rows, indexed by line number. Columns that could be labels stay text."""
     names = layout.names or []
     as_text = {0, 1, layout.width - 1, layout.width}
-    as_text |= {at for at, name in enumerate(names) if name == label_column or name.strip().lower() in LABEL_NAMES}
+    as_text |= {
+        at for at, name in enumerate(names) if name == label_column or name.strip().lower() in LABEL_NAMES
+    }
     as_text |= {label_column % layout.width} if type(label_column) is int else set()
     with path.open(encoding=encoding) as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # a stray word is reported later, with its line
+        warnings.simplefilter(
+            "ignore", pd.errors.DtypeWarning
+        )  # a stray word is reported later, with its line
         for _ in range(layout.first_line):
             file.readline()
         spare = max(1, *(len(row) + 1 - layout.width for row in layout.sample))
@@ -118,9 +128,13 @@ def _ragged(line: Any, cells: int, layout: Layout) -> ValueError:
     )
 
 
-def _split(table: pd.DataFrame, layout: Layout, label_column: LabelColumn) -> tuple[np.ndarray, list[str] | None]:
+def _split(
+    table: pd.DataFrame, layout: Layout, label_column: LabelColumn
+) -> tuple[np.ndarray, list[str] | None]:
     if layout.promised_rows not in (None, len(table)):
-        raise ValueError(f"its first line promises {layout.promised_rows} rows, but it has {len(table)}: truncated?")
+        raise ValueError(
+            f"its first line promises {layout.promised_rows} rows, but it has {len(table)}: truncated?"
+        )
     check_shape(table.shape)
     columns = [table[name] for name in table]
     numbers = [_as_numbers(column, layout.decimal) for column in columns]
@@ -147,7 +161,9 @@ def _split(table: pd.DataFrame, layout: Layout, label_column: LabelColumn) -> tu
         return points, None
     labels = columns[label].fillna("").astype(str)
     if (swallowed := labels.str.contains(rf"{re.escape(layout.sep)}[\d.eE+-]+\n")).any():
-        raise ValueError(f"line {swallowed.idxmax()} opens a quote that takes in the next rows. Close or double it.")
+        raise ValueError(
+            f"line {swallowed.idxmax()} opens a quote that takes in the next rows. Close or double it."
+        )
     return points, list(labels)
 
 
@@ -175,7 +191,9 @@ def _refuse_numeric_labels(points: np.ndarray, names: list[str], labelled: bool,
     for at in (0, -1):
         alone = whole[at] and whole.sum() <= 2 and not whole.all() and np.ptp(points[:, at]) > 0
         if (at == 0 and counts and leftmost) or (alone and not labelled):
-            remedy = "Remove it if it is an index" if labelled else f"Give label_column={at} if it labels the rows"
+            remedy = (
+                "Remove it if it is an index" if labelled else f"Give label_column={at} if it labels the rows"
+            )
             raise ValueError(
                 f"{names[at]!r} holds whole numbers that may not be coordinates. {remedy}, or "
                 f"label_column={'the position of the labels' if labelled else False} to keep it as a coordinate."

@@ -63,7 +63,9 @@ def _scikit_learn(model: str) -> Callable[[], Any]:
     from sklearn.neighbors import NearestNeighbors
 
     points = tg.load(model).points
-    return lambda: NearestNeighbors(n_neighbors=200, algorithm="brute", n_jobs=-1).fit(points).kneighbors(points)
+    return lambda: (
+        NearestNeighbors(n_neighbors=200, algorithm="brute", n_jobs=-1).fit(points).kneighbors(points)
+    )
 
 
 def _faiss(model: str) -> Callable[[], Any]:
@@ -86,7 +88,12 @@ def _half_product(model: str) -> Callable[[], Any]:
 def counting(model: str) -> pd.DataFrame:
     """The 200 neighbours of every token."""
     tg.load(model)
-    jobs = {"tokengeo": _tokengeo, "scikit-learn": _scikit_learn, "faiss": _faiss, "half the float32 product alone": _half_product}
+    jobs = {
+        "tokengeo": _tokengeo,
+        "scikit-learn": _scikit_learn,
+        "faiss": _faiss,
+        "half the float32 product alone": _half_product,
+    }
     table = pd.DataFrame({"program": name, **measured(job, model)} for name, job in jobs.items())
     return table.assign(**{"time over tokengeo's": table.seconds / table.seconds[0]})
 
@@ -104,7 +111,10 @@ def whole_test(model: str) -> pd.DataFrame:
         "1,000 tokens against all": {"sample": 1000},
     }
     with tempfile.TemporaryDirectory() as cache:
-        return pd.DataFrame({"call": name, **measured(_fibertest, model, settings, cache=cache)} for name, settings in calls.items())
+        return pd.DataFrame(
+            {"call": name, **measured(_fibertest, model, settings, cache=cache)}
+            for name, settings in calls.items()
+        )
 
 
 def _gaussian(rows: int) -> Callable[[], Any]:
@@ -138,7 +148,9 @@ def _generate(model: str, ids: np.ndarray, batch: int) -> Callable[[], Any]:
 
     def respond(span: slice) -> list[Any]:
         prompt = torch.tensor(ids[span, None])
-        output = network.generate(prompt, attention_mask=torch.ones_like(prompt), return_dict_in_generate=True, **options)
+        output = network.generate(
+            prompt, attention_mask=torch.ones_like(prompt), return_dict_in_generate=True, **options
+        )
         return [logits.softmax(dim=1).topk(3).values for logits in output.logits]
 
     return lambda: [respond(span) for span in spans(len(ids), batch)]
@@ -152,14 +164,18 @@ def probing(model: str, count: int = 1024) -> pd.DataFrame:
         "generate, batches of 256": (_generate, model, ids, 256),
         "generate, one call a token": (_generate, model, ids[:: count // 32], 1),
     }
-    table = pd.DataFrame({"program": name, "tokens": len(job[2]), **measured(*job)} for name, job in jobs.items())
+    table = pd.DataFrame(
+        {"program": name, "tokens": len(job[2]), **measured(*job)} for name, job in jobs.items()
+    )
     rate = table.tokens / table.seconds
     return table.assign(**{"tokens a second": rate, "time over tokengeo's": rate[0] / rate})
 
 
 def _distances(folder: Path) -> Callable[[], Any]:
     probed = tg.load_probe(folder)
-    return lambda: tg.neighbours(probed.points, 200, rows=draw(probed.token_ids, 200, seed=0), device="cpu", cache=False)
+    return lambda: tg.neighbours(
+        probed.points, 200, rows=draw(probed.token_ids, 200, seed=0), device="cpu", cache=False
+    )
 
 
 def _option3(model: str, folder: Path) -> Callable[[], Any]:
@@ -171,11 +187,17 @@ def whole_distributions(model: str) -> pd.DataFrame:
     from ..cache import folder
 
     with tempfile.TemporaryDirectory(dir=folder()) as scratch:
-        steps = {"probe every token": measured(_option3, model, Path(scratch)), "200 tokens against all": measured(_distances, Path(scratch))}
+        steps = {
+            "probe every token": measured(_option3, model, Path(scratch)),
+            "200 tokens against all": measured(_distances, Path(scratch)),
+        }
     return pd.DataFrame({"step": name, **found} for name, found in steps.items())
 
 
 def large_vocabulary(model: str) -> pd.DataFrame:
     calls: dict[str, dict[str, Any]] = {"every token": {}, "1,000 tokens against all": {"sample": 1000}}
     with tempfile.TemporaryDirectory() as cache:
-        return pd.DataFrame({"call": name, **measured(_fibertest, model, settings, cache=cache)} for name, settings in calls.items())
+        return pd.DataFrame(
+            {"call": name, **measured(_fibertest, model, settings, cache=cache)}
+            for name, settings in calls.items()
+        )

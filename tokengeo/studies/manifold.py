@@ -2,22 +2,27 @@
 
 from collections.abc import Mapping
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import ndimage, signal, stats
 
-from .. import cfar
+from .. import cfar, published
+from ..bounds import persistence_bound
 from ..cloud import Cloud
 from ..counting import distances_from, neighbours
 from ..result import Result
+from ..sources.hub import locate
 from ..vocabulary import Vocabulary
 
 
 def bundle_violations(result: Result, words: Vocabulary) -> pd.DataFrame:
     rows = words.named(result.strata[result.strata.rejects_bundle]).sort_values("p_adjusted")
     names = [("fiber", "base")[stratum] if stratum < 2 else f"stratum {stratum}" for stratum in rows.stratum]
-    return rows.assign(stratum=names, p=rows.p_adjusted)[["token", "stratum", "p"]].astype({"stratum": object})
+    return rows.assign(stratum=names, p=rows.p_adjusted)[["token", "stratum", "p"]].astype(
+        {"stratum": object}
+    )
 
 
 def whole_curves(cloud: Cloud, ids: list[int]) -> dict[int, np.ndarray]:
@@ -29,11 +34,18 @@ def slope_changes(curves: Mapping[int, np.ndarray], result: Result) -> pd.DataFr
     settings, rows = result.summary, []
     for token, radii in curves.items():
         ranks = (settings["ranks"][0], len(radii))
-        found = cfar.find_strata(radii[None], ranks, settings["alpha"], settings["window"], settings["max_strata"])
+        found = cfar.find_strata(
+            radii[None], ranks, settings["alpha"], settings["window"], settings["max_strata"]
+        )
         for stratum in np.flatnonzero(found.first_rank[0, 1:] >= 0):
-            rank, (before, after) = found.first_rank[0, stratum + 1], found.dimension[0, stratum : stratum + 2]
+            rank, (before, after) = (
+                found.first_rank[0, stratum + 1],
+                found.dimension[0, stratum : stratum + 2],
+            )
             rows.append((token, rank, radii[rank], before, after, after > before, found.p[0, stratum]))
-    return pd.DataFrame(rows, columns=["token_id", "rank", "radius", "slope before", "slope after", "rises", "raw p"])
+    return pd.DataFrame(
+        rows, columns=["token_id", "rank", "radius", "slope before", "slope after", "rises", "raw p"]
+    )
 
 
 def peaks(dimension: pd.Series) -> np.ndarray:
@@ -64,7 +76,11 @@ def departures(rates: pd.DataFrame, level: float = 0.01) -> str:
     clear = rates[rates.p < level / len(rates)]
     sides = np.where(clear["share in the group"] > clear["share in the vocabulary"], "more", "less")
     found = [f"“{kind}” is {side} common" for kind, side in zip(clear.kind, sides)]
-    return f"{' and '.join(found)} than in the vocabulary" if found else "no kind departs clearly from its base rate"
+    return (
+        f"{' and '.join(found)} than in the vocabulary"
+        if found
+        else "no kind departs clearly from its base rate"
+    )
 
 
 def lowest(dimension: pd.Series, share: float = 0.02) -> pd.Series:
@@ -79,7 +95,9 @@ def synonym_distance(cloud: Cloud, rejects: pd.Series, nearest: int = 5) -> pd.D
         return pd.DataFrame()
     test = stats.mannwhitneyu(group, others)
     row = {"median, rejected": np.median(group), "median, others": np.median(others)}
-    return pd.DataFrame([{**row, "chance of being farther": test.statistic / len(group) / len(others), "p": test.pvalue}])
+    return pd.DataFrame(
+        [{**row, "chance of being farther": test.statistic / len(group) / len(others), "p": test.pvalue}]
+    )
 
 
 def in_common(rejected: Mapping[str, list[str]], vocabularies: Mapping[str, list[str]]) -> pd.DataFrame:
@@ -89,5 +107,24 @@ def in_common(rejected: Mapping[str, list[str]], vocabularies: Mapping[str, list
         shared = set(vocabularies[one]) & set(vocabularies[other])
         first, second = (shared.intersection(rejected[name]) for name in (one, other))
         chance = len(first) * len(second) / max(len(shared), 1)
-        rows.append((f"{one} and {other}", len(shared), len(first & second), chance, sorted(first & second)[:12]))
+        rows.append(
+            (f"{one} and {other}", len(shared), len(first & second), chance, sorted(first & second)[:12])
+        )
     return pd.DataFrame(rows, columns=["models", "texts in both", "reject in both", "by chance", "examples"])
+
+
+def persistence(summaries: list[dict[str, Any]]) -> pd.DataFrame:
+    """Theorem 2 with each run's median dimensions. A source with no context window has no rows."""
+    from ..sources.models import load_config
+
+    rows = []
+    for summary in (summary for summary in summaries if summary["kind"].endswith("embedding")):
+        config = load_config(locate(summary["model"])).get_text_config()
+        latent, context = summary["latent_dimension"], getattr(config, "max_position_embeddings", None)
+        for name in ("fiber", "base"):
+            if context and (d := summary[f"{name}_median"]) is not None:
+                bound = persistence_bound(d, latent, context)
+                rows.append(
+                    (published.title(summary["model"]), latent, context, name, d, bound.min_m, bound.holds)
+                )
+    return pd.DataFrame(rows, columns=["model", "latent", "context", "median of", "d", "least m", "holds"])

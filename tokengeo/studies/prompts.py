@@ -41,7 +41,9 @@ def under(dimension: pd.Series, threshold: float, count: int, seed: int = 0) -> 
     return (draw(ids, count, seed) if enough else dimension.nsmallest(count).index.to_numpy()), enough
 
 
-def by_option(base: pd.Series, runs: Mapping[str, Probed], groups: Mapping[str, np.ndarray], ranks: tuple[int, int]) -> pd.DataFrame:
+def by_option(
+    base: pd.Series, runs: Mapping[str, Probed], groups: Mapping[str, np.ndarray], ranks: tuple[int, int]
+) -> pd.DataFrame:
     """Figure 2's data: the groups' tokens, each measured against all the probed tokens."""
     ids = np.concatenate(list(groups.values()))
     slopes = {"embedding (base)": base[ids].to_numpy()}
@@ -72,7 +74,10 @@ def settling(model: str, ids: Iterable[int], repeats: Iterable[int], seed: int =
     exact, rows = probe(model, 1, ids, m=2).points, []
     for count in repeats:
         error = (probe(model, 1, ids, m=2, repeats=count, seed=seed).points - exact).reshape(len(ids), 2, -1)
-        rows += [(count, name, float(np.sqrt(np.mean(error[:, at] ** 2)))) for at, name in enumerate(("first", "second"))]
+        rows += [
+            (count, name, float(np.sqrt(np.mean(error[:, at] ** 2))))
+            for at, name in enumerate(("first", "second"))
+        ]
     return pd.DataFrame(rows, columns=["repeats", "position", "error"])
 
 

@@ -34,7 +34,9 @@ def rank_correlation(x: np.ndarray, y: np.ndarray, seed: int = 0) -> tuple[float
         return float(stats.spearmanr(x, y).statistic)
 
     pairs = x[finite], y[finite]
-    found = stats.bootstrap(pairs, rho, paired=True, vectorized=False, n_resamples=300, method="percentile", rng=seed)
+    found = stats.bootstrap(
+        pairs, rho, paired=True, vectorized=False, n_resamples=300, method="percentile", rng=seed
+    )
     return rho(*pairs), *map(float, found.confidence_interval)
 
 
@@ -55,13 +57,21 @@ def compare(embedding: np.ndarray, measured: Mapping[str, np.ndarray], seed: int
     def overlap(ids: np.ndarray) -> dict[str, float]:
         shares = shared_neighbours(true_ids, ids)
         margin = 1.96 * stats.sem(shares)
-        return {"overlap": shares.mean(), "overlap low": max(shares.mean() - margin, 0), "overlap high": shares.mean() + margin}
+        return {
+            "overlap": shares.mean(),
+            "overlap low": max(shares.mean() - margin, 0),
+            "overlap high": shares.mean() + margin,
+        }
 
     def score(points: np.ndarray) -> dict[str, float]:
         near = neighbours(points)
         dimension = local_dimension(near.radii)
         rho = dict(zip(("ρ", "ρ low", "ρ high"), rank_correlation(true_dimension, dimension, seed)))
-        return {**overlap(near.ids[:, 1 : NEAREST + 1]), **rho, "median dimension": float(np.nanmedian(dimension))}
+        return {
+            **overlap(near.ids[:, 1 : NEAREST + 1]),
+            **rho,
+            "median dimension": float(np.nanmedian(dimension)),
+        }
 
     rows = {name: score(points) for name, points in measured.items()}
     rows["control: shuffled"] = score(np.random.default_rng(seed).permutation(list(measured.values())[-1]))
@@ -81,9 +91,14 @@ def candidates(model: str, ids: np.ndarray) -> dict[str, np.ndarray]:
         "logs, five prefixes side by side": np.hstack([plain, *others]),
         "logs, 3 steps fed the expected embedding": smooth,
         "logs, fully whitened": whiten(plain, 1),
-        **{f"logs, whitened to {power}, unit length": on_sphere(whiten(plain, power)) for power in (0.5, STRENGTH, 1)},
+        **{
+            f"logs, whitened to {power}, unit length": on_sphere(whiten(plain, power))
+            for power in (0.5, STRENGTH, 1)
+        },
         "mean of four prefixes, whitened, unit length": on_sphere(whiten(np.mean(others, axis=0))),
-        "3 expected steps, whitened, unit length": np.hstack([on_sphere(whiten(step)) for step in np.hsplit(smooth, 3)]),
+        "3 expected steps, whitened, unit length": np.hstack(
+            [on_sphere(whiten(step)) for step in np.hsplit(smooth, 3)]
+        ),
         OFFERED: probe(model, "whitened", ids).points,
     }
 
@@ -97,4 +112,10 @@ def whole_vocabulary(model: str) -> dict[str, Any]:
     """Option 1 on every token, compared with the embedding."""
     probed, cloud = probe(model), trained_sample(model, None)
     table = compare(cloud.points, {"Option 1": probed.select(cloud.token_ids).points})
-    return {"model": model, "revision": cloud.provenance["revision"], "probed": len(probed.points), "compared": len(cloud.points), "table": table}
+    return {
+        "model": model,
+        "revision": cloud.provenance["revision"],
+        "probed": len(probed.points),
+        "compared": len(cloud.points),
+        "table": table,
+    }

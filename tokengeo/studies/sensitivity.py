@@ -52,8 +52,14 @@ def removals(cloud: Cloud, removed: Mapping[str, Iterable[int]], precision: str)
     for method in ("paper", "calibrated"):
         for name, ids in removed.items():
             result = fibertest(cloud, method, precision=precision, exclude=ids)
-            counts = {"tokens rejecting": len(rejected(result)), "bundle rejections": len(rejected(result, "bundle"))}
-            shape = {"share with a boundary": result.tokens.base_dimension.notna().mean(), "median fiber dimension": result.summary["fiber_median"]}
+            counts = {
+                "tokens rejecting": len(rejected(result)),
+                "bundle rejections": len(rejected(result, "bundle")),
+            }
+            shape = {
+                "share with a boundary": result.tokens.base_dimension.notna().mean(),
+                "median fiber dimension": result.summary["fiber_median"],
+            }
             rows.append({"method": method, "removed": name, **counts, **shape})
     return pd.DataFrame(rows)
 
@@ -64,7 +70,11 @@ def survivors(results: Mapping[str, Result], cloud: Cloud, words: Vocabulary, sh
     tokens = first.tokens[first.tokens.token_id.isin(set.intersection(*map(rejected, results.values())))]
     tokens, excluded = tokens.sort_values("p_manifold"), first.summary["exclude"]
     near = neighbours(cloud.points, shown + 1 + len(excluded), rows=cloud.rows_of(tokens.token_id))
-    others = [[words.texts[row] for row in rows[1:][~np.isin(rows[1:], excluded)][:shown]] for rows in near.ids]
+    others = [
+        [words.texts[row] for row in rows[1:][~np.isin(rows[1:], excluded)][:shown]] for rows in near.ids
+    ]
     curves = list(np.asarray(first.radii)[tokens.index])
     columns = ["token", "token_id", "p_manifold", "rejects_bundle"]
-    return words.named(tokens)[columns].assign(curve=pd.Series(curves, tokens.index, object), neighbours=pd.Series(others, tokens.index, object))
+    return words.named(tokens)[columns].assign(
+        curve=pd.Series(curves, tokens.index, object), neighbours=pd.Series(others, tokens.index, object)
+    )

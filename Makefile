@@ -1,0 +1,64 @@
+MODELS ?= gpt2 EleutherAI/pythia-70m HuggingFaceTB/SmolLM2-135M
+PROBED ?= EleutherAI/pythia-70m
+STUDIED ?= gpt2
+PAGES ?= *
+FULL ?= 0
+PYTHON ?= $(firstword $(shell command -v python3.11 python3))
+
+# The environment from environment.yml if it is active, and .venv otherwise. No other one is ever changed.
+ENV := $(if $(and $(CONDA_PREFIX),$(TOKENGEO_CONDA)),$(CONDA_PREFIX),.venv)
+BIN := $(ENV)/bin
+
+export TOKENGEO_CACHE ?= $(CURDIR)/build/cache
+export JUPYTER_PREFER_ENV_PATH := 1
+# torch then takes huge pages on Linux, which speeds probing.
+export THP_MEM_ALLOC_ENABLE ?= 1
+
+.PHONY: help setup book paper test test-book lint bench whole-probe notebooks clean
+
+help: ## List these targets
+	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
+
+setup: ## Install the pinned packages, if they changed
+	@test -x "$(BIN)/python" || $(PYTHON) -m venv .venv
+	@state="$(CURDIR) $$(cat pyproject.toml constraints.txt | cksum)"; \
+	if [ "$$state" != "$$(cat "$(ENV)/.tokengeo-setup" 2>/dev/null)" ]; then \
+		"$(BIN)/python" -m pip install -c constraints.txt -e ".[book,dev]" && \
+		echo "$$state" > "$(ENV)/.tokengeo-setup"; \
+	fi
+	@"$(BIN)/python" -m tokengeo.report.launcher
+
+book: setup ## Build build/html; takes MODELS="...", PAGES="..." and FULL=1
+	@"$(BIN)/python" -m tokengeo.report.build --models $(MODELS) --probed $(PROBED) --studied $(STUDIED) \
+		--pages "$(PAGES)" $(if $(filter 1,$(FULL)),--full)
+
+paper: ## Build the book for the manifold paper's four models
+	@$(MAKE) --no-print-directory book MODELS="gpt2 llemma7b mistral7b pythia6.9b"
+
+test: setup ## Run the tests
+	"$(BIN)/python" -m pytest
+
+test-book: book ## Check every page of the built book in Chromium
+	TOKENGEO_HTML=build/html "$(BIN)/python" -m pytest tests/test_book.py -k browser
+
+lint: setup ## Run ruff on all code, chapters included, and mypy on the package
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	@rm -rf build/lint && mkdir -p build/lint
+	@for chapter in $$(grep -rl '{code-cell}' book --include='*.md'); do \
+		"$(BIN)/jupytext" --quiet --to ipynb --output "build/lint/$$(basename $$chapter .md).ipynb" $$chapter || exit 1; \
+	done
+	"$(BIN)/ruff" check --ignore B018,E402 build/lint/*.ipynb
+	"$(BIN)/mypy"
+
+bench: setup ## Time the package beside its peers, for the performance page; FULL=1 adds the largest runs
+	"$(BIN)/papermill" notebooks/benchmark.ipynb --log-output -p full $(if $(filter 1,$(FULL)),True,False)
+
+whole-probe: setup ## Probe every token of Pythia-70m, for the book's record of that run
+	"$(BIN)/papermill" notebooks/whole_vocabulary.ipynb --log-output
+
+notebooks: setup ## Bring each notebook and its .py twin into step
+	"$(BIN)/jupytext" --sync notebooks/*.py
+
+clean: ## Remove the book and the executed notebooks; keep build/cache and build/records, which took long
+	rm -rf build/book build/executed build/html build/lint build/papermill build/findings.json

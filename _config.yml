@@ -1,0 +1,33 @@
+title: tokengeo
+author: the tokengeo maintainers
+only_build_toc_files: true
+
+execute:
+  execute_notebooks: "off"  # Papermill has run them
+
+bibtex_bibfiles: [references.bib]
+
+parse:
+  myst_enable_extensions: [colon_fence, deflist, dollarmath]
+
+html:
+  home_page_in_navbar: true
+
+sphinx:
+  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon]
+  recursive_update: true
+  config:
+    autodoc_typehints: none
+    bibtex_reference_style: author_year
+    default_role: code
+    html_context: {default_mode: light}
+    html_copy_source: false
+    html_show_copyright: false
+    html_theme_options:
+      footer_content_items: []
+      logo: {text: tokengeo}
+      use_download_button: false
+    mathjax_path: tex-svg-full.js
+    myst_heading_anchors: 3
+    napoleon_use_ivar: true
+    nb_render_markdown_format: myst

@@ -1,0 +1,55 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Benchmarks
+#
+# `make bench` runs this notebook, and the book's performance page shows what it records. Leave the machine idle.
+
+# %% tags=["parameters"]
+model = "gpt2"
+probed = "EleutherAI/pythia-70m"
+full = False  # adds 250,002 tokens, 502,570 points and a 10 GB probe run
+
+# %%
+from tokengeo.report.findings import write_record
+from tokengeo.report.page import begin
+from tokengeo.studies import benchmark
+
+begin()
+record = {"hardware": benchmark.hardware(), "model": model, "probed": probed}
+
+
+def run(name, table):
+    record[name] = table
+    write_record("benchmark", **record)  # after each step, so that stopping loses none
+    print(table.round(2).to_string(index=False))
+
+
+# %%
+run("counting", benchmark.counting(model))
+
+# %%
+run("whole test", benchmark.whole_test(model))
+
+# %%
+run("probing", benchmark.probing(probed))
+
+# %%
+run("scaling", benchmark.scaling([12_564, 50_257, 150_771] + ([502_570] if full else [])))
+
+# %%
+if full:
+    run("whole distributions", benchmark.whole_distributions(probed))
+
+# %%
+if full:
+    run("large vocabulary", benchmark.large_vocabulary("FacebookAI/xlm-roberta-base"))

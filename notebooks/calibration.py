@@ -1,0 +1,133 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # False alarms and power
+#
+# Section 2.2 of the manifold paper says that its detector's false-alarm rate is the test's significance level. Is
+# it? And when a shape really is singular, how often does each method notice? We run the paper's method and
+# [the calibrated one](../limits/calibrated) on shapes whose answer is known.
+
+# %% tags=["parameters"]
+model = "gpt2"  # sets the nulls' size, and one null's covariance
+full = False
+seed = 0
+
+# %% tags=["set-up"]
+import tokengeo as tg
+from tokengeo import published, shapes
+from tokengeo.plots import charts, panels, scatter
+from tokengeo.report.page import begin, keep, plain, say, show
+from tokengeo.studies import calibration
+
+begin()
+
+# %% [markdown]
+# ## False alarms
+#
+# Each null is smooth, so every alarm is false. A point's raw p-value is the least α at which the method would find
+# a boundary there. An honest p-value is under 0.01 at no more than 1% of the points, so its line stays on or under
+# the diagonal.
+
+# %%
+points = tg.load(model).points
+rates, levels = calibration.false_alarms(calibration.nulls(points, len(points), seed))
+charts.against_uniform(levels)
+
+# %%
+show(calibration.side_by_side(rates, "shape"), percent="rate")
+paper, calibrated = (rates[rates.method == method] for method in calibration.METHODS)
+say(
+    f"Each null has {len(points):,} points, like {plain(published.title(model))}.",
+    "Rejections are counted after Holm at α = 0.001, where a run should give any only once in a thousand.",
+    f"The paper's method has a raw rate of up to {paper['raw rate at 0.01'].max():.0%} at 0.01, and rejects",
+    f"{paper.rejections.sum()} points over the six runs. The calibrated one has at most",
+    f"{calibrated['raw rate at 0.01'].max():.2%}, and rejects {calibrated.rejections.sum()}.",
+)
+keep("nulls", rates=rates)
+
+# %% [markdown]
+# The paper's t-test assumes independent, roughly normal slopes and one comparison. Neighbouring slopes share a
+# radius, their tails are heavy, and the detector takes the first of some 150 comparisons. Still, compare the false
+# rejections here with [a model's real count](../manifold/tables) before you put that count down to chance.
+#
+# ## Power
+
+# %%
+for ax, (name, make) in zip(panels(4, 2.2), calibration.SINGULAR.items()):
+    scatter.shape(ax, make(4000))
+    ax.set(title=name)
+
+# %% [markdown]
+# A point is *near* if the singularity lies within its largest radius. *Power* is the share of near points that
+# reject after Holm. *AUC* is the chance that a near point has a smaller raw p than a far one, where 0.5 is a guess.
+# Noise is the spread of a Gaussian added to each coordinate.
+
+# %%
+sizes, noises = ((2000, 8000, 32_000), (0, 0.01, 0.03)) if full else ((2000, 8000), (0, 0.01))
+runs = calibration.power(sizes, noises, seeds=range(seed, seed + (10 if full else 2)))
+charts.by_size(runs)
+say(
+    "This is the reduced study, with two seeds. `make book FULL=1` adds sizes, noise and seeds.",
+    when=not full,
+)
+
+# %%
+means = runs.groupby(["shape", "method"], sort=False)[["power", "AUC", "far rejections"]].mean().reset_index()
+show(calibration.side_by_side(means, "shape"))
+found = {method: rows["shape"][rows.power > 0.01] for method, rows in means.groupby("method")}
+say(
+    f"Averaged over the runs, the calibrated test has a power above 1% on {', '.join(found['calibrated']) or 'none'},",
+    f"and the paper's on {', '.join(found['paper']) or 'none'}.",
+)
+
+# %% [markdown]
+# Both methods look for a change of slope, and not every singularity makes one. Near a cone's tip, or where two planes
+# cross, the count still grows as the square of the radius, only with another constant.
+#
+# ## Dimension
+#
+# How good is the slope as an estimate of dimension? Here is the mean absolute error of each method's first stratum,
+# beside three local estimators from scikit-dimension, all with 200 neighbours.
+
+# %%
+n = 16_000 if full else 3000
+known = {name: make(n, seed=seed) for name, make in calibration.SINGULAR.items()}
+known |= {f"{dimension}-sphere": shapes.sphere(n, dimension, seed) for dimension in (2, 14)}
+errors = calibration.dimension_errors(known)
+show(errors)
+say(
+    f"Each shape has {n:,} points. The least mean error is that of the column",
+    f"“{errors.set_index('shape').mean().idxmin()}”. On the 14-sphere 200 neighbours reach far round the curve,",
+    "which biases every method that counts.",
+)
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** Does a wider window mend the paper's false-alarm rate? Try 10, 20 and 40 on a sphere.
+
+# %% tags=["solution"]
+sphere = shapes.sphere(10_000, seed=seed).points
+for window in (10, 20, 40):
+    p = calibration.raw_pvalues(tg.fibertest(sphere, window=window))
+    say(f"Window {window}: the raw rate at 0.01 is {(p < 0.01).mean():.1%}.")
+
+# %% [markdown]
+# **2.** Do more ranks help the calibrated test at the crossing planes?
+
+# %% tags=["solution"]
+planes = shapes.crossing_planes(10_000, seed)
+for stop in (200, 800):
+    found = calibration.detection(planes, "calibrated", ranks=(10, stop))
+    say(
+        f"Ranks to {stop}: {found['near rejections']} near and {found['far rejections']} far points reject, AUC {found['AUC']:.2f}."
+    )

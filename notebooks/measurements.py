@@ -1,0 +1,130 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # A better measurement
+#
+# Theorem 1 of the probing paper allows almost any smooth measurement *g*, and promises the same topology from each.
+# It promises nothing about distances, and with a finite vocabulary distances decide who is whose neighbour. So which
+# measurement keeps the most neighbours? We choose on one model, then report on models that played no part in the
+# choice.
+
+# %% tags=["parameters"]
+model = "EleutherAI/pythia-70m"  # to choose on
+held_out = ["gpt2", "EleutherAI/pythia-160m"]  # to report on
+sample = 4096
+seed = 0
+
+# %% tags=["set-up"]
+import numpy as np
+
+import tokengeo as tg
+from tokengeo import published
+from tokengeo.plots import charts
+from tokengeo.probing.whitening import on_sphere, whiten
+from tokengeo.report.page import begin, keep, listed, plain, say, show
+from tokengeo.studies import recovery
+
+begin()
+
+# %% [markdown]
+# ## The candidates
+#
+# Take logarithms
+# : Probabilities are dominated by a few likely tokens. Log-probabilities, less their mean, are a linear image of
+#   the model's last hidden state. We read them at 1,024 fixed tokens.
+#
+# Use several prefixes
+# : What stays the same across contexts is more likely to belong to the token.
+#
+# Feed back the expected embedding
+# : The theorem assumes a smooth process, and choosing a token is not smooth. Feeding in the mean of the embedding
+#   under the predicted distribution is. This needs the embedding, so it is no longer prompting alone.
+#
+# Whiten
+# : A few directions carry most of the variance. Dividing each principal component by a power of its spread lets
+#   the others count. Scaling each point to unit length then removes how confident the model was.
+#
+# The score is the *overlap*: the share of a token's ten nearest neighbours in the embedding that are among its ten
+# nearest in the measurement. The sample leaves out the shortest 2% of the vectors.
+
+# %%
+embedding = recovery.trained_sample(model, sample, seed)
+tried = recovery.compare(embedding.points, recovery.candidates(model, embedding.token_ids), seed)
+charts.intervals(tried.measurement, 100 * tried.filter(like="overlap"), "overlap in %, with its 95% interval")
+
+# %%
+score = tried.set_index("measurement").overlap
+say(
+    f"On {len(embedding.points):,} tokens of {plain(published.title(model))}, Option 3 keeps",
+    f"{score['Option 3']:.0%} of the neighbours, and logarithms {score['centred log-probabilities']:.0%}.",
+    f"The best is `{score.idxmax()}`, at {score.max():.0%}.",
+    '`option="whitened"` sets two readings side by side: one after the plain prefix, and the mean after four short',
+    "prefixes. Each is whitened to the power 0.7 and scaled to unit length.",
+)
+
+# %% [markdown]
+# ## Held-out models
+#
+# The best of many tries is flattered by the choosing, so this is the figure to quote. One control shuffles the
+# measurement among the tokens. The other names the embedding's ten most frequent neighbours for every token, and
+# shows how much can be scored by knowing the hubs alone.
+
+# %%
+reached = {}
+for name in listed(held_out):
+    other = recovery.trained_sample(name, sample, seed)
+    measured = {
+        f'option="{option}"': tg.probe(name, option, other.token_ids).points for option in ("log", "whitened")
+    }
+    table = recovery.compare(other.points, measured, seed)
+    reached[published.title(name)] = table.set_index("measurement").overlap[recovery.OFFERED]
+    say(f"**{plain(published.title(name))}**")
+    show(table.drop(columns="median dimension"))
+
+# %%
+say(
+    f"The overlap is {' and '.join(f'{share:.1%} on {plain(name)}' for name, share in reached.items())}.",
+    f"We aimed for 50%, and reached it on {sum(share >= 0.5 for share in reached.values())} of {len(reached)}.",
+    "The measurement was chosen for neighbours, not for dimension: read ρ before trusting its slopes.",
+)
+keep("measurement", reached=reached)
+
+# %% [markdown]
+# Whitening is fitted to the probed tokens, so a token's coordinates depend on the others in the run. Once fitted it
+# is a fixed smooth map, as the theorem asks. Probe a few thousand tokens at least.
+#
+# ## Exercises
+#
+# **1.** Why leave out the shortest vectors? Repeat the comparison on a plain sample, with full whitening and no
+# scaling to unit length.
+
+# %% tags=["solution"]
+whole = tg.load(model)
+plain_sample = whole.select(np.random.default_rng(seed).choice(whole.token_ids, sample, replace=False))
+logs = tg.probe(model, "log", plain_sample.token_ids).points
+show(
+    recovery.compare(plain_sample.points, {"fully whitened": whiten(logs, 1)}, seed).filter(
+        regex="^measure|^overlap$"
+    )
+)
+say("Where a clump of untrained tokens is nearest to everybody, naming the same ten for all is hard to beat.")
+
+# %% [markdown]
+# **2.** How much can a faithful map lose? Whiten the embedding itself, scale it to unit length, and compare it with
+# the original.
+
+# %% tags=["solution"]
+itself = recovery.compare(embedding.points, {"the embedding": on_sphere(whiten(embedding.points))}, seed)
+say(
+    f"The overlap is {itself.overlap[0]:.0%}, though no model stands between the two.",
+    "A map can keep the topology and still change many of the nearest neighbours.",
+)

@@ -1,0 +1,113 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Precision and settings
+#
+# Would the same tokens reject if a detail were different? Section 2.2 of the manifold paper says that its results
+# are insensitive to the false-alarm rate. We vary that, the window, the ranks and the rounding of the weights. The
+# *Jaccard overlap* of two sets is the share of their members that are in both: 1 if they are equal, 0 if they have
+# nothing in common.
+
+# %% tags=["parameters"]
+model = "gpt2"
+
+# %% tags=["set-up"]
+import numpy as np
+
+import tokengeo as tg
+from tokengeo import published
+from tokengeo.report.page import begin, keep, number, plain, say, show
+from tokengeo.studies import sensitivity
+
+begin()
+
+# %% [markdown]
+# ## Rounding
+#
+# bfloat16 keeps 8 significant bits of a weight, and float16 keeps 11. The paper's tables come out only under
+# bfloat16, so that is the reference in every table here.
+
+# %%
+cloud = tg.load(model)
+paper = sensitivity.by_precision(cloud, "paper")
+reference = paper["bfloat16"]
+show(sensitivity.compared(paper, reference))
+
+# %%
+moved = np.median(np.abs(reference.radii[:, 10:] / paper["stored"].radii[:, 10:] - 1))
+overlap = sensitivity.overlap(paper["stored"], reference)
+say(
+    f"For {plain(published.title(model))}, rounding to bfloat16 moves a typical radius by {moved:.4%}.",
+    f"The paper method's rejected sets before and after have an overlap of {number(overlap)}.",
+    "A slope divides by the gap between neighbouring radii, and those gaps can be smaller than the rounding.",
+    "Now the calibrated method, which sums many gaps before it compares.",
+)
+
+# %%
+calibrated = sensitivity.by_precision(cloud, "calibrated")
+show(sensitivity.compared(calibrated, calibrated["bfloat16"]))
+steady = sensitivity.overlap(calibrated["stored"], calibrated["bfloat16"])
+say(
+    f"Its overlap is {number(steady)}.",
+    "If it rejects at most of the tokens, that is easily had, so [the next chapter](../limits/hubs) repeats the",
+    "comparison with the hubs removed.",
+)
+keep("rounding", paper=overlap, calibrated=steady)
+
+# %% [markdown]
+# ## The false-alarm rate
+
+# %%
+levels = sensitivity.by_setting(cloud, "alpha", [1e-5, 1e-4, 1e-3, 1e-2, 0.05], precision="bfloat16")
+by_alpha = sensitivity.compared(levels, reference)
+show(by_alpha)
+count, shared = by_alpha["tokens rejecting"], by_alpha["in the reference too"]
+say(
+    f"The count runs from {count.min():,} to {count.max():,}, and some token rejects at {(count > 0).sum()} of the",
+    f"{len(count)} levels. At α = 0.01, {shared[3]} of the reference's {count[2]} still reject.",
+    "A looser level can lose a token, because α also sets where the detector stops: it takes the first window pair",
+    "under α / 3, not the best.",
+)
+
+# %% [markdown]
+# ## The window and the ranks
+
+# %%
+windows = sensitivity.by_setting(cloud, "window", [8, 12, 20], precision="bfloat16")
+spans = sensitivity.by_setting(
+    cloud, "ranks", [(5, 200), (20, 200), (10, 100), (10, 400)], precision="bfloat16"
+)
+others = sensitivity.compared(windows | spans, reference)
+show(others)
+say(
+    f"The overlap with the reference runs from {number(others.Jaccard.min())} to {number(others.Jaccard.max())}."
+)
+
+# %% [markdown]
+# The question "does any token reject?" and the question "which tokens reject?" can have answers of very different
+# strength. Read the counts for the first, and the overlaps for the second.
+#
+# ## Exercises
+#
+# **1.** Is the calibrated method's set sensitive to α? Compare it at three levels.
+
+# %% tags=["solution"]
+levels = sensitivity.by_setting(cloud, "alpha", [1e-5, 1e-2], method="calibrated", precision="bfloat16")
+show(sensitivity.compared(levels, calibrated["bfloat16"]))
+
+# %% [markdown]
+# **2.** Is the dimension as fragile as the list of rejections? Correlate each token's fiber dimension before and
+# after rounding.
+
+# %% tags=["solution"]
+rho = reference.tokens.fiber_dimension.corr(paper["stored"].tokens.fiber_dimension, method="spearman")
+say(f"Spearman's ρ is {rho:.2f}. A fitted slope uses tens of radii at once, so no single gap decides it.")

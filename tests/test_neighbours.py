@@ -1,0 +1,175 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+
+import tokengeo as tg
+from tokengeo import cache, counting
+from tokengeo.counting import gpu, streamed, tiled
+from tokengeo.counting.frame import Frame
+
+rng = np.random.default_rng(0)
+PLAIN = rng.normal(size=(1500, 24))
+CLOUDS = {
+    "plain": PLAIN,
+    "float32": PLAIN.astype(np.float32),
+    "float16": PLAIN.astype(np.float16),
+    "large offset": PLAIN + 1e9,
+    "tight clump": np.vstack([PLAIN[:700], 3 + 1e-7 * PLAIN[700:]]),
+    "clump straddling rank k": np.vstack([PLAIN[:1300], 1e-5 * PLAIN[1300:]]).astype(np.float32),
+    "two far clusters": np.vstack([PLAIN[:700], PLAIN[700:] + 1e6]),
+    "far outlier": np.vstack([PLAIN[1:], np.full((1, 24), 1e30)]),
+    "duplicates": PLAIN[rng.integers(0, 200, 1500)],
+    "mostly one point": np.vstack([np.zeros((900, 24)), PLAIN[:600]]),
+    "integer grid": rng.integers(0, 4, (1500, 5)),
+    "column order": np.asfortranarray(PLAIN),
+}
+
+
+def assert_exact(points, radii, ids, rows=None):
+    rows = np.arange(len(points)) if rows is None else np.asarray(rows)
+    truth = cdist(np.asarray(points, float)[rows], np.asarray(points, float))
+    np.testing.assert_allclose(radii, np.sort(truth, axis=1)[:, : radii.shape[1]], rtol=1e-9, atol=0)
+    np.testing.assert_allclose(radii, np.take_along_axis(truth, ids, axis=1), rtol=1e-9, atol=0)
+    assert (ids[:, 0] == rows).all()
+    assert (np.diff(np.sort(ids, axis=1), axis=1) > 0).all()
+
+
+@pytest.mark.parametrize("name", CLOUDS)
+def test_agrees_with_cdist(name):
+    near = tg.neighbours(CLOUDS[name], k=100)
+    assert near.radii.dtype == np.float64
+    assert_exact(CLOUDS[name], near.radii, near.ids)
+
+
+@pytest.mark.parametrize("name", CLOUDS)
+def test_some_rows_against_all_give_the_same_answer(name):
+    rows = [1499, 3, 800]
+    some, every = tg.neighbours(CLOUDS[name], 100, rows=rows), tg.neighbours(CLOUDS[name], 100)
+    np.testing.assert_array_equal(some.radii, every.radii[rows])
+    np.testing.assert_array_equal(some.ids, every.ids[rows])
+
+
+@pytest.mark.parametrize("name", CLOUDS)
+def test_the_gpu_code_on_the_cpu(name, monkeypatch):
+    monkeypatch.setattr(gpu, "WORKING_VALUES", 2**20)
+    points = tg.load(CLOUDS[name]).points
+    radii, ids, proved = gpu.nearest(points, Frame.around(points), np.arange(len(points)), 100, "cpu")
+    assert_exact(points, radii[proved], ids[proved], np.flatnonzero(proved))
+    assert proved.all() or name in ("tight clump", "mostly one point", "far outlier", "two far clusters")
+
+
+def test_the_gpu_route_gives_the_same_verdicts(monkeypatch):
+    import torch
+
+    points = np.vstack([PLAIN, 1e-9 * PLAIN[:500]])
+    on_cpu = tg.fibertest(points, device="cpu")
+    if not torch.cuda.is_available():  # take the GPU's route, with torch's CPU as the device
+        monkeypatch.setattr(counting, "resolve_device", lambda _: "cpu:0")
+    monkeypatch.setattr(tiled, "nearest", None)
+    on_gpu = tg.fibertest(points, device="cuda")
+    np.testing.assert_allclose(on_gpu.radii, on_cpu.radii, rtol=1e-12)
+    assert on_gpu.tokens.rejects_manifold.equals(on_cpu.tokens.rejects_manifold)
+
+
+@given(
+    st.integers(0, 1000),
+    st.integers(1, 120),
+    st.integers(1, 6),
+    st.floats(0, 1),
+    st.sampled_from([7, 32]),
+    st.booleans(),
+)
+def test_any_size_and_tile(seed, n, width, share, tile, coarse):
+    points = np.random.default_rng(seed).normal(size=(n, width))
+    points = points.round() if coarse else points
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tiled, "TILE", tile)
+        near = tg.neighbours(points, k=max(1, round(share * n)))
+    assert_exact(points, near.radii, near.ids)
+
+
+@pytest.mark.parametrize("name", ["plain", "large offset", "clump straddling rank k"])
+def test_the_fast_path_proves_ordinary_rows_itself(name):
+    points = tg.load(CLOUDS[name]).points
+    assert tiled.nearest(points, Frame.around(points), 100)[2].all()
+
+
+@pytest.mark.parametrize("scale", [1e200, 1e-200])
+def test_huge_and_tiny_values(scale):
+    near = tg.neighbours(PLAIN[:400] * scale, 20)
+    assert_exact(PLAIN[:400], near.radii / scale, near.ids)
+
+
+def test_an_outlier_too_far_to_square():
+    near = tg.neighbours(np.vstack([PLAIN[:300], np.full((1, 24), 1e250)]), 20)
+    assert_exact(PLAIN[:300], near.radii[:300], near.ids[:300])
+
+
+def test_cosine_radii_are_chords():
+    near = tg.neighbours(PLAIN, 30, metric="cosine")
+    np.testing.assert_allclose(near.radii**2 / 2, np.sort(cdist(PLAIN, PLAIN, "cosine"))[:, :30], atol=1e-12)
+    with pytest.raises(ValueError, match="Row 1500 is all zeros"):
+        tg.neighbours(np.vstack([PLAIN, np.zeros(24)]), 30, metric="cosine")
+
+
+def test_a_matrix_on_disk_is_streamed(tmp_path, monkeypatch):
+    np.save(tmp_path / "points.npy", PLAIN)
+    monkeypatch.setattr(counting, "MAX_IN_MEMORY", 1000)
+    monkeypatch.setattr(streamed, "QUERY_VALUES", 5000)
+    monkeypatch.setattr(tiled, "nearest", None)
+    near = tg.neighbours(np.load(tmp_path / "points.npy", mmap_mode="r"), 20)
+    assert_exact(PLAIN, near.radii, near.ids)
+
+
+class TestCache:
+    @pytest.fixture(autouse=True)
+    def counted(self, tmp_path, monkeypatch):
+        monkeypatch.setenv("TOKENGEO_CACHE", str(tmp_path))
+        monkeypatch.setattr(counting, "SMALL_WORK", 0)
+        self.counts, count = [], counting._count
+        monkeypatch.setattr(counting, "_count", lambda *given: self.counts.append(1) or count(*given))
+
+    def test_the_key_is_content_and_settings(self):
+        tg.fibertest(PLAIN)
+        tg.fibertest(PLAIN.copy(), alpha=0.01, window=8, ranks=(5, 150))
+        assert len(self.counts) == 1
+        changed = PLAIN.copy()
+        changed[700, 3] += 1e-9
+        tg.fibertest(changed)
+        tg.fibertest(PLAIN, metric="cosine")
+        assert len(self.counts) == 3
+
+    @pytest.mark.parametrize(
+        "damage", [lambda data: data[:5000], lambda data: b"", lambda data: data[:9000] + b"xx" + data[9002:]]
+    )
+    def test_a_damaged_entry_is_computed_again(self, tmp_path, damage):
+        first = tg.neighbours(PLAIN, 20)
+        (entry,) = tmp_path.iterdir()
+        entry.write_bytes(damage(entry.read_bytes()))
+        np.testing.assert_array_equal(tg.neighbours(PLAIN, 20).radii, first.radii)
+        tg.neighbours(PLAIN, 20)
+        assert len(self.counts) == 2
+
+    def test_runs_can_share_it(self, tmp_path):
+        with ThreadPoolExecutor(4) as pool:
+            for near in pool.map(lambda _: tg.neighbours(PLAIN, 20), range(8)):
+                assert_exact(PLAIN, near.radii, near.ids)
+        assert len(list(tmp_path.iterdir())) == 1
+
+    def test_an_unwritable_folder_loses_no_result(self, tmp_path, monkeypatch):
+        (tmp_path / "file").touch()
+        monkeypatch.setenv("TOKENGEO_CACHE", str(tmp_path / "file"))
+        with pytest.warns(UserWarning, match="Not cached"):
+            assert tg.neighbours(PLAIN, 20).radii.shape == (1500, 20)
+
+    def test_only_our_oldest_entries_are_evicted(self, tmp_path, monkeypatch):
+        (tmp_path / "mine.npz").write_bytes(bytes(10**6))
+        monkeypatch.setattr(cache, "MAX_BYTES", 500_000)
+        for k in (20, 21, 21):
+            tg.neighbours(PLAIN, k)
+        assert len(self.counts) == 2
+        assert sorted(path.name[:4] for path in tmp_path.iterdir()) == ["mine", "neig"]

@@ -1,0 +1,148 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from scipy.spatial.distance import jensenshannon
+
+import tokengeo as tg
+from tokengeo import published, shapes
+from tokengeo.studies import behaviour, calibration, manifold, projections, prompts, recovery, sensitivity
+from tokengeo.vocabulary import Vocabulary, visible
+
+rng = np.random.default_rng(0)
+
+
+def test_texts_are_what_the_tokenizer_decodes(tiny_gpt2):
+    import transformers
+
+    words, tokenizer = (
+        Vocabulary(tg.load(tiny_gpt2).labels),
+        transformers.AutoTokenizer.from_pretrained(tiny_gpt2),
+    )
+    for token, text in enumerate(words.texts):
+        assert text.encode(errors="surrogateescape").decode(errors="replace") == tokenizer.decode([token])
+    assert [words.shown(token) for token in words.find(["¢", " the", 198])[0]] == [
+        "\\xa2",
+        "¢",
+        "␣the",
+        "\\n",
+    ]
+    assert words.find("absent") == ([], ["absent"])
+    assert Vocabulary(["▁a", "<0x0A>", "b"]).texts == [" a", "\n", "b"]
+    assert visible("a\t\0 ") == "a\\t\\x00␣"
+
+
+def test_kinds_and_their_base_rates():
+    kinds = Vocabulary(["▁May", "ing", "1990", "▁▁", "Cat", "<0x80>"]).kinds()
+    assert [list(np.flatnonzero(kinds[name])) for name in kinds] == [[0], [1], [0, 2], [3, 5]]
+    group = pd.Series(np.arange(1000) < 40)
+    rates = manifold.against_base_rate(
+        group, pd.DataFrame({"even": np.arange(1000) % 2 == 0, "early": np.arange(1000) < 100})
+    )
+    assert rates[["share in the group", "share in the vocabulary"]].to_numpy().tolist() == [
+        [0.5, 0.5],
+        [1, 0.1],
+    ]
+    assert manifold.departures(rates) == "“early” is more common than in the vocabulary"
+
+
+def test_peaks_of_a_known_mixture():
+    one, other = np.exp(rng.normal([[np.log(10)], [np.log(400)]], 0.3, (2, 10_000)))
+    np.testing.assert_allclose(manifold.peaks(pd.Series([*one, *other])), [10, 400], rtol=0.1)
+    assert len(manifold.peaks(pd.Series(one))) == 1
+
+
+def test_rejections_in_common_count_shared_texts_only():
+    table = manifold.in_common(
+        {"A": ["a", "b", "x"], "B": ["b", "c"]}, {"A": list("abcdx"), "B": list("abcdy")}
+    )
+    assert table.iloc[0].tolist() == ["A and B", 4, 1, 1.0, ["b"]]
+
+
+def test_a_wrong_or_missing_row_of_table_2_shows():
+    computed = pd.DataFrame(
+        {"token": ["HO", " monitor", "new"], "stratum": "base", "p": [4.2e-4, 8.1e-5, 1e-4]}
+    )
+    table = published.table2_beside("mistral7b", computed)
+    assert dict(zip(table.token, table.agrees)) == {
+        "HO": True,
+        " monitor": False,
+        "new": False,
+        "änge": False,
+    }
+
+
+def test_recovery_is_whole_for_a_rotation_and_chance_for_the_control():
+    points = shapes.gaussian(1000, 5).points
+    turned = 3 * points @ np.linalg.qr(rng.normal(size=(5, 5)))[0]
+    table = recovery.compare(points, {"turned": turned}).set_index("measurement")
+    assert table.loc["turned", ["overlap", "ρ"]].tolist() == pytest.approx([1, 1])
+    control = table.loc["control: shuffled"]
+    assert control["overlap low"] < 10 / 999 < control["overlap high"]
+    assert control["ρ low"] < 0 < control["ρ high"]
+
+
+def test_too_few_under_a_threshold_gives_the_lowest():
+    dimension = pd.Series([9, 0.5, 3, 7], index=[10, 20, 30, 40])
+    assert [
+        (list(ids), enough) for ids, enough in (prompts.under(dimension, limit, 2) for limit in (1, 5))
+    ] == [([20, 30], False), ([20, 30], True)]
+
+
+def test_sampling_settles_at_the_first_position(tiny_gpt2):
+    errors = prompts.settling(tiny_gpt2, range(6), [16, 1024]).query("position == 'first'").error.to_numpy()
+    assert errors[1] < errors[0] / 4
+
+
+def test_a_papers_raw_p_is_under_alpha_exactly_where_it_finds_a_boundary():
+    result = tg.fibertest(shapes.sphere(2000).points, alpha=0.01)
+    assert ((calibration.raw_pvalues(result) < 0.01) == result.tokens.base_dimension.notna()).all()
+
+
+def test_survivors_reject_in_every_run():
+    cloud = tg.load(shapes.pin(4000).points)
+    runs = sensitivity.by_setting(cloud, "alpha", [0.05, 1e-12], method="calibrated")
+    loose, strict = map(sensitivity.rejected, runs.values())
+    assert set() < strict < loose
+    assert sensitivity.overlap(*runs.values()) == len(strict) / len(loose)
+    assert set(sensitivity.survivors(runs, cloud, Vocabulary(cloud.labels)).token_id) == strict
+
+
+def test_the_map_keeps_clusters_apart():
+    group = pd.Series(np.arange(200) < 60)
+    layout = pd.DataFrame(
+        projections.tsne(rng.normal(size=(200, 60)) + 3 * group.to_numpy()[:, None]), columns=["x", "y"]
+    )
+    assert projections.gathering(layout, group) == 1
+    assert projections.gathering(layout, pd.Series(np.arange(200) % 4 == 0)) < 0.35
+
+
+def test_the_behaviour_measures_against_closed_forms():
+    p, q = rng.dirichlet(np.ones(9), (2, 4))
+    found = behaviour.jensen_shannon(torch.tensor(p).log(), torch.tensor(q).log())
+    np.testing.assert_allclose(found, jensenshannon(p, q, base=2, axis=1) ** 2)
+    assert behaviour.disagreement(
+        np.array([[[1, 1], [1, 2], [1, 3]], [[4, 4], [4, 4], [4, 4]]])
+    ).tolist() == [0.5, 0]
+
+
+def test_a_planted_effect_is_found_and_no_other():
+    measured = pd.DataFrame(np.random.default_rng(1).normal(size=(200, 3)), columns=behaviour.MEASURES)
+    measured.loc[:99, "nudge"] += np.sqrt(2)
+    table = behaviour.effects(measured, {"planted": (np.arange(100), np.arange(100, 200))}).set_index(
+        "measure"
+    )
+    assert list(table.index[table["p after Holm"] < 0.05]) == ["nudge"]
+    assert table.low["nudge"] < 1 < table.high["nudge"]
+
+
+def test_controls_are_matched_and_a_token_is_measured_alike_in_any_company(tiny_gpt2):
+    cloud, cases = tg.load(tiny_gpt2), np.array([300, 301, 450])
+    controls = behaviour.matched_controls(cloud, cases, barred=range(302, 320))
+    assert len({*controls} - {*cases, *range(302, 320)}) == 3
+    assert (abs(np.log(controls / cases)) < 0.3).all()
+    together, alone = (
+        behaviour.instability(cloud, ids, [5], samples=3, length=3) for ids in (cases, cases[2:])
+    )
+    np.testing.assert_allclose(together.loc[450], alone.loc[450], atol=1e-5)
+    assert (together.swap > together.nudge).all() and (together.nudge > 0).all()

@@ -1,0 +1,102 @@
+"""Points in the plane: shapes coloured by p-value, and the static token maps."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from scipy import stats
+
+from ..autoregression import toy_probe
+from ..fiber import fibertest
+from ..shapes import Shape
+from ..studies.calibration import METHODS, raw_pvalues
+from . import GREY, RED, panels
+
+
+def shape(
+    ax: Any, sample: Shape, marks: dict[str, int] | None = None, reach: float = np.inf, **style: Any
+) -> Any:
+    """The shape up to a height of `reach`. One in three dimensions is seen from the side and a little above."""
+    points = _flattened(sample.points)
+    drawn = ax.scatter(
+        *points[abs(points[:, 1]) < reach].T, **{"s": 2, "linewidths": 0, **(style or {"color": GREY})}
+    )
+    for at, (name, row) in enumerate((marks or {}).items()):
+        ax.plot(*points[row], "o", color=f"C{at}")
+        ax.annotate(name, points[row], xytext=(8, 2), textcoords="offset points", weight="bold")
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.axis("off")
+    return drawn
+
+
+def _flattened(points: np.ndarray) -> np.ndarray:
+    return points if points.shape[1] == 2 else points @ np.array([[1, 0], [0.3, 0.3], [0, 0.95]])
+
+
+def pvalues(sample: Shape, ranks: tuple[int, int] = (10, 200)) -> None:
+    """The shape under each method, coloured by raw p, with a ring on each point that rejects after Holm."""
+    axes = panels(2, 3.6)
+    for ax, method in zip(axes, METHODS):
+        result = fibertest(sample.points, method, ranks=ranks)
+        surprise = -np.log10(raw_pvalues(result).clip(min=1e-12))
+        order, rejects = surprise.argsort(), result.tokens.rejects_manifold.to_numpy()
+        layered = Shape(sample.points[order], sample.dimension, sample.to_singularity)
+        drawn = shape(ax, layered, c=surprise[order], s=5, cmap="viridis_r", vmin=0, vmax=12)
+        ax.scatter(
+            *_flattened(sample.points)[rejects].T, s=45, facecolors="none", edgecolors=RED, linewidths=0.5
+        )
+        ax.set(title=f"{method}: {rejects.sum():,} rejecting")
+    axes[0].figure.colorbar(drawn, ax=axes, shrink=0.8, label="−log₁₀ of the raw p")
+
+
+def dimension_maps(layout: pd.DataFrame) -> None:
+    """Figures 7 to 10. Each dimension is z-scored by itself; a token with none is grey."""
+    axes = panels(2, 3.9)
+    colours = colormaps["viridis"].with_extremes(bad="#d9d9d9")
+    for ax, name in zip(axes, ("base", "fiber")):
+        ordered = layout.sort_values(f"{name}_dimension", key=pd.notna, kind="stable")
+        z = stats.zscore(ordered[f"{name}_dimension"], nan_policy="omit")
+        style = {
+            "s": min(12, 60_000 / len(layout)),
+            "linewidths": 0,
+            "vmin": -2,
+            "vmax": 2,
+            "plotnonfinite": True,
+        }
+        drawn = ax.scatter(ordered.x, ordered.y, c=z, cmap=colours, **style)
+        ax.set(title=f"{name.capitalize()} dimension")
+        ax.axis("off")
+    axes[0].figure.colorbar(drawn, ax=axes, shrink=0.7, label="z-score", extend="both")
+
+
+def toy_circle(seed: int = 0) -> None:
+    """The circle's image after 1, 2 and 3 readings, coloured by angle."""
+    angles = np.linspace(0, 2 * np.pi, 3000)
+    first, second, third = panels(3, 3.0)
+    figure, place = third.figure, third.get_subplotspec()
+    third.remove()
+    third = figure.add_subplot(place, projection="3d")
+    style = {"c": angles, "cmap": "hsv", "s": 4, "linewidths": 0}
+    readings = toy_probe(3, seed)(angles[:, None]).T
+    first.scatter(readings[0], np.zeros(len(angles)), **style)
+    first.set(title="m = 1", xlabel="first reading", yticks=[])
+    first.spines["left"].set_visible(False)
+    second.scatter(*readings[:2], **style)
+    second.set(title="m = 2", xlabel="first reading", ylabel="second reading")
+    third.scatter(*readings, depthshade=False, **style)
+    third.set(title="m = 3", xticklabels=[], yticklabels=[], zticklabels=[])
+
+
+def toy_torus(seed: int = 0) -> None:
+    """Distance between images against distance on the torus, for random pairs. A crossing touches the floor."""
+    from ..autoregression import torus
+
+    one, other = np.random.default_rng(seed).uniform(0, 2 * np.pi, (2, 60_000, 2))
+    apart = np.linalg.norm(torus(one) - torus(other), axis=1)
+    axes = panels(4, 2.4, sharey=True)
+    for ax, m in zip(axes, (2, 3, 5, 8)):
+        images = np.linalg.norm(toy_probe(m, seed)(one) - toy_probe(m, seed)(other), axis=1)
+        ax.scatter(apart, images, s=1.5, linewidths=0)
+        ax.set(title=f"m = {m}", xlabel="on the torus", ylim=(0, 1))
+    axes[0].set(ylabel="between the images")

@@ -1,0 +1,60 @@
+"""The `papermill` command of the project's own environment: Papermill, with a default output path.
+
+Stock Papermill refuses to run without one in a terminal, and may overwrite the notebook in a pipe.
+`make setup` installs this launcher; the wheel does not.
+"""
+
+import os
+import re
+import sys
+import sysconfig
+from pathlib import Path
+
+BUILD = Path(__file__).resolve().parents[2] / "build"
+SCRIPT = """#!/bin/sh
+exec "{python}" -P -c 'from tokengeo.report.launcher import main; main()' "$@"
+"""
+
+
+def install() -> None:
+    path = Path(sysconfig.get_path("scripts"), "papermill")
+    path.unlink(missing_ok=True)  # conda links its files to a shared store, so never write through
+    path.write_text(SCRIPT.format(python=sys.executable))
+    path.chmod(0o755)
+
+
+def main() -> None:
+    from papermill import PapermillExecutionError
+    from papermill.cli import papermill
+
+    os.environ.setdefault("JUPYTER_PREFER_ENV_PATH", "1")
+    os.environ.setdefault("TOKENGEO_CACHE", str(BUILD / "cache"))
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    arguments = sys.argv[1:]
+    given = papermill.make_context("papermill", list(arguments), resilient_parsing=True).params
+    notebook, output = given.get("notebook_path"), None
+    if (
+        notebook
+        and Path(notebook).is_file()
+        and not given.get("output_path")
+        and not given.get("help_notebook")
+    ):
+        model = dict([*given["parameters"], *given["parameters_raw"]]).get("model", "default")
+        name = re.sub(r"[^\w.]+", "-", model).strip("-.")[-100:]
+        output = BUILD / "papermill" / f"{Path(notebook).stem}-{name}.ipynb"
+        output.parent.mkdir(parents=True, exist_ok=True)
+        arguments.append(str(output))
+    try:
+        papermill.main(arguments, "papermill")
+    except PapermillExecutionError as error:
+        if not output:
+            raise
+        sys.exit(f"{error.ename}: {error.evalue}\nThe notebook as far as it ran is {output}")
+    except SystemExit as ending:
+        if output and output.exists() and not ending.code:
+            print(f"The executed notebook is {output}")
+        raise
+
+
+if __name__ == "__main__":
+    install()

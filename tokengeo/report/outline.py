@@ -1,0 +1,85 @@
+"""The book's pages, in order, for a choice of models."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .. import published
+from ..cache import digest
+
+MAP_SAMPLE = 6000  # tokens on a stand-in's map, unless the build is full
+HELD_OUT = ["gpt2", "EleutherAI/pythia-160m"]
+
+
+@dataclass(frozen=True)
+class Page:
+    name: str  # its address in the book, without .html
+    source: Path
+    parameters: dict[str, Any] = field(default_factory=dict)
+    per_model: bool = False  # such a page takes the model's name in its title, and is left out if it fails
+    gathers: bool = False  # such a page reads the others' findings, so it runs after them
+
+    @property
+    def model(self) -> str | None:
+        return self.parameters.get("model")
+
+    @property
+    def models(self) -> list[str]:
+        return [*filter(None, [self.model]), *self.parameters.get("held_out", [])]
+
+
+def slug(model: str) -> str:
+    """A page name that two models never share."""
+    if short := published.alias(model):
+        return short.replace(".", "-")
+    readable = re.sub("[^a-z0-9]+", "-", Path(model).name.lower()).strip("-")
+    return readable if model in published.STAND_INS else f"{readable}-{digest(model)[:6]}"
+
+
+def outline(models: Sequence[str], probed: Sequence[str], studied: str, full: bool) -> dict[str, list[Page]]:
+    """Parts by their captions. The first part holds the opening page alone."""
+
+    def chapters(*names: str, gathers: bool = False) -> list[Page]:
+        return [Page(name, Path("book", f"{name}.md"), gathers=gathers) for name in names]
+
+    def notebook(name: str, source: str, per_model: bool = False, **parameters: Any) -> Page:
+        return Page(name, Path("notebooks", f"{source}.ipynb"), parameters, per_model)
+
+    per_model = []
+    for model in {slug(model): model for model in models}.values():
+        sample = None if full or published.alias(model) else MAP_SAMPLE
+        per_model.append(notebook(f"manifold/{slug(model)}", "fibertest", True, model=model))
+        per_model.append(notebook(f"manifold/{slug(model)}-atlas", "atlas", True, model=model, sample=sample))
+    every_token: dict[str, Any] = {"sample": None} if full else {}
+    return {
+        "Start here": chapters("index", gathers=True),
+        "Ideas": chapters("ideas/points", "ideas/volume", "ideas/bundles", "ideas/test", "ideas/shapes"),
+        "The manifold paper": chapters("manifold/tables", "manifold/persistence", gathers=True) + per_model,
+        "The probing paper": [
+            *chapters("probing/theory"),
+            *(
+                notebook(f"probing/{slug(model)}", "probing", True, model=model, **every_token)
+                for model in probed
+            ),
+            notebook(
+                "probing/measurements", "measurements", model="EleutherAI/pythia-70m", held_out=HELD_OUT
+            ),
+            *chapters("probing/running", gathers=True),
+        ],
+        "How far the results hold": [
+            *chapters("limits/calibrated"),
+            notebook("limits/calibration", "calibration", model=studied, full=full),
+            notebook("limits/sensitivity", "sensitivity", model=studied),
+            notebook("limits/hubs", "hubs", model=studied),
+            notebook("limits/behaviour", "behaviour", model=studied, full=full),
+            *chapters("limits/advice"),
+        ],
+        "Use it yourself": [
+            *chapters("use/models", "use/files", "use/results", "use/building"),
+            *chapters("use/performance", gathers=True),
+            *chapters("use/reference"),
+        ],
+        "Look it up": chapters("papers", "glossary", "bibliography"),
+    }
