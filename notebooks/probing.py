@@ -29,7 +29,7 @@ import pandas as pd
 import tokengeo as tg
 from tokengeo import published
 from tokengeo.cloud import draw
-from tokengeo.plots import charts, curves, panels
+from tokengeo.plots import charts, curves, diagrams, panels
 from tokengeo.report.page import begin, code, keep, number, plain, say, show, verdict
 from tokengeo.sources.hub import locate
 from tokengeo.sources.models import load_config
@@ -43,7 +43,11 @@ begin()
 #
 # Clear the context, give the model one token, and let it write 30 more. **Option 1** keeps the top three
 # probabilities at each position: 90 numbers. **Option 2** averages the whole distribution over the positions.
-# **Option 3** keeps the whole first distribution.
+# **Option 3** keeps the whole first distribution. This is our drawing of the paper's Figure 1.
+
+# %%
+diagrams.probing()
+verdict("probing Figure 1", None, "Our own diagram of what this run does.")
 
 # %%
 cloud = tg.load(model)

@@ -101,7 +101,7 @@ def test_from_memory(source):
         ("1,234\t2,500\n3,100\t4,000\n", "thousands", {"decimal": ","}, [[1.234, 2.5], [3.1, 4]]),
         (
             "Table 1\n.5 1.5 2.5\n1.5 2.5 .5\n",
-            "line 1 has 2 cells",
+            "line 1 has 'Table'.*skip_rows=",
             {"skip_rows": 1},
             [[0.5, 1.5, 2.5], [1.5, 2.5, 0.5]],
         ),

@@ -60,10 +60,12 @@ def test_the_three_options_agree_with_a_plain_loop(model, prefix, start, request
             assert probed.token_ids.tolist() == IDS
 
 
-def test_end_of_text_does_not_stop_a_response(tiny_gpt2):
-    probed = tg.probe(tiny_gpt2, m=12, ell=2)
-    row = np.flatnonzero((probed.responses[:, :-2] == 599).any(axis=1))[0]
-    np.testing.assert_array_equal(probed.responses[row], plain_loop(tiny_gpt2, [int(row)], 12).argmax(axis=1))
+def test_end_of_text_does_not_stop_a_response(tiny_llama):
+    probed = tg.probe(tiny_llama, m=12, ell=2)
+    row = int(np.flatnonzero((probed.responses[:, :-2] == 599).any(axis=1))[0])
+    np.testing.assert_array_equal(
+        probed.responses[row], plain_loop(tiny_llama, [599, row], 12).argmax(axis=1)
+    )
     assert probed.points.shape == (600, 24)
 
 

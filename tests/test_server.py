@@ -30,7 +30,7 @@ def test_llama_server_agrees_with_the_local_run(program, tiny_gpt2, tmp_path):
     ours, theirs = (run.points.reshape(len(ids), 30, 4) for run in (local, served))
     near_tie = ours[:, :, 0] - ours[:, :, 1] < 2e-3
     before_any_tie = near_tie.cumsum(axis=1) - near_tie == 0
-    assert before_any_tie.mean() > 0.6
+    assert before_any_tie.sum() > 150
     assert np.isin(local.responses[before_any_tie], range(94, 188)).any()  # lone bytes were written, too
     np.testing.assert_allclose(theirs[before_any_tie], ours[before_any_tie], atol=2e-3)
     np.testing.assert_allclose(whole.points, tg.probe(tiny_gpt2, 3, ids).points, atol=2e-3)

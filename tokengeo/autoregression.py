@@ -49,7 +49,7 @@ def torus(angles: np.ndarray) -> np.ndarray:
     return np.pad(points, [(0, 0)] * (points.ndim - 1) + [(0, 4 - points.shape[-1])])
 
 
-def toy_probe(m: int, seed: int = 0, context: int = 8) -> Map:
+def toy_probe(m: int, seed: int = 1, context: int = 8) -> Map:
     """From angles to m readings of one number each, through a smooth random process on X = ℝ⁴."""
     rng = np.random.default_rng(seed)
     weights, phases = rng.normal(scale=0.9, size=(context, 4, 4)), rng.uniform(0, 2 * np.pi, 4)

@@ -74,9 +74,9 @@ def strip_area(radius: np.ndarray, width: float = 0.2) -> np.ndarray:
     return 2 * (reach * np.sqrt(radius**2 - reach**2) + radius**2 * np.arcsin(reach / radius))
 
 
-def whisker(n: int, seed: int = 0) -> Shape:
-    """Figure 4: a strip below the origin and a bare line above it, so the fiber's dimension changes."""
-    thin = n // 25
+def whisker(n: int, seed: int = 0, share: float = 0.02) -> Shape:
+    """Figure 4: a strip below the origin and a bare line above it, with `share` of the points on the line."""
+    thin = round(share * n)
     return _joined_at_origin(
         (_box(n - thin, seed, [-0.5, -3], [0.5, 0]), 2), (_box(thin, seed, [0, 0], [0, 2]), 1)
     )
@@ -90,7 +90,7 @@ def cusp(n: int, seed: int = 0) -> Shape:
 
 
 def sphere_on_stick(n: int, seed: int = 0) -> Shape:
-    thin = n // 25
+    thin = n // 100
     ball = sphere(n - thin, 2, seed).points + [0, 0, 1]
     return _joined_at_origin((ball, 2), (_box(thin, seed, [0, 0, -2], [0, 0, 0]), 1))
 

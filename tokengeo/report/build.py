@@ -7,7 +7,9 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
+import uuid
 from fnmatch import fnmatch
 from functools import cache
 from importlib.metadata import distribution
@@ -17,6 +19,7 @@ from typing import Any
 import jupytext
 import nbformat
 import papermill
+from jupyter_client.manager import AsyncKernelManager
 
 from ..cache import atomic, digest
 from ..sources.hub import locate
@@ -30,6 +33,13 @@ SCRIPTS = {
     "plotly": "plotly/package_data/plotly.min.js",
     "sphinx-mathjax-offline": "sphinx-mathjax-offline/static/mathjax/tex-svg-full.js",
 }
+
+
+class LocalKernels(AsyncKernelManager):
+    """Kernels on Unix sockets, rather than on TCP ports that other users of the machine could reach."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options, transport="ipc", ip=str(Path(tempfile.gettempdir(), uuid.uuid4().hex)))
 
 
 @cache
@@ -80,9 +90,12 @@ def executed(page: Page, notebook: Any, findings: list[Finding], wanted: bool) -
         source = path.with_suffix(".source.ipynb")
         nbformat.write(notebook, source)
         bar = {"desc": page.name, "leave": False, "disable": None}
-        papermill.execute_notebook(
-            source, path, page.parameters, progress_bar=bar, request_save_on_cell_execute=False
-        )
+        options = {
+            "progress_bar": bar,
+            "request_save_on_cell_execute": False,
+            "kernel_manager_class": LocalKernels,
+        }
+        papermill.execute_notebook(source, path, page.parameters, **options)
         stamp.write_text(inputs)
     return nbformat.read(path, as_version=4)
 
@@ -91,11 +104,10 @@ def stage(page: Page, findings: list[Finding], wanted: bool, folder: Path) -> st
     """Put the page among the book's sources, and add its findings. Returns the cause if it failed."""
     target = folder / page.name
     target.parent.mkdir(parents=True, exist_ok=True)
-    source = jupytext.read(page.source)
-    if not any(cell.cell_type == "code" for cell in source.cells):
+    if page.source.suffix == ".md" and "```{code-cell}" not in page.source.read_text("utf-8"):
         shutil.copy(page.source, f"{target}.md")
         return None
-    failure = notebook = None
+    source, failure, notebook = jupytext.read(page.source), None, None
     try:
         notebook = executed(page, source, findings, wanted)
     except papermill.PapermillExecutionError as error:
@@ -125,7 +137,16 @@ def compile_book(parts: dict[str, list[Page]], sources: Path) -> bool:
     ]
     (sources / "_toc.yml").write_text(json.dumps({"format": "jb-book", "root": "index", "parts": contents}))
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", str(sources)]
-    options = ["--config", "_config.yml", "--warningiserror", "--keep-going", "--all", "--quiet"]
+    options = [
+        "--config",
+        "_config.yml",
+        "--path-output",
+        str(sources),
+        "--warningiserror",
+        "--keep-going",
+        "--all",
+        "--quiet",
+    ]
     built = subprocess.run([*command, *options], capture_output=True, text=True)
     if built.returncode:
         print(built.stdout, built.stderr, file=sys.stderr)

@@ -96,7 +96,7 @@ def _parse(
         file.seek(start)
         spare = max(spare, first.count(layout.sep) + 1 - layout.width if layout.sep != " " else 0)
         try:
-            table = pd.read_csv(  # type: ignore[call-overload]
+            table = pd.read_csv(
                 file,
                 sep=r"\s+" if layout.sep == " " else layout.sep,
                 names=range(layout.width + spare),  # spare columns take trailing separators and long rows
@@ -106,7 +106,6 @@ def _parse(
                 keep_default_na=False,
                 na_values=[""],
                 skip_blank_lines=False,
-                float_precision="round_trip",
             )
         except pd.errors.ParserError as error:
             if found := re.search(r"line (\d+), saw (\d+)", str(error)):
@@ -152,7 +151,7 @@ def _split(
                 raise _ragged(line, at, layout)
             raise ValueError(
                 f"line {line} has {'no value' if pd.isna(cell) else repr(str(cell))} in {names[at]!r}, where a finite "
-                "number belongs. Mend that row; if it is a header or a label, give header=True or label_column=."
+                "number belongs. Mend that row; if it is a title, a header or a label, give skip_rows=, header= or label_column=."
             )
     points = np.column_stack([numbers[at] for at in coordinates])
     if label_column is None:
