@@ -48,7 +48,7 @@ lint: setup ## Run ruff on all code, chapters included, and mypy on the package
 	@for chapter in $$(grep -rl '{code-cell}' book --include='*.md'); do \
 		"$(BIN)/jupytext" --quiet --to ipynb --output "build/lint/$$(basename $$chapter .md).ipynb" $$chapter || exit 1; \
 	done
-	"$(BIN)/ruff" check --ignore B018,E402 build/lint/*.ipynb
+	"$(BIN)/ruff" check --config notebooks/ruff.toml build/lint/*.ipynb
 	"$(BIN)/mypy"
 
 bench: setup ## Time the package beside its peers, for the performance page; FULL=1 adds the largest runs

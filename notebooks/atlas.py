@@ -49,7 +49,10 @@ say(f"**{plain(published.title(model))}** is {published.role(model)}.")
 # and ours from the one that made its tables.
 
 # %%
-dimensions = {"fiber (first stratum)": tokens.fiber_dimension, "base (second)": tokens.base_dimension}
+dimensions = {
+    "fiber (first stratum)": tokens.fiber_dimension,
+    "base (second)": tokens.base_dimension,
+}
 charts.dimension_histograms(dimensions, latent=cloud.points.shape[1])
 
 # %%
@@ -93,7 +96,9 @@ centre = words.find_one(token) if token is not None else int(tokens.p_manifold.a
 say(
     f"These are the tokens nearest to {code(words.texts[centre])}, which is ringed, on their own principal axes."
 )
-interactive.token_map(projections.neighbourhood(cloud, result, centre), words, "neighbourhood")
+interactive.token_map(
+    projections.neighbourhood(cloud, result, centre), words, "neighbourhood"
+)
 
 # %% [markdown]
 # ## The claims in words
@@ -110,7 +115,9 @@ interactive.token_map(projections.neighbourhood(cloud, result, centre), words, "
 kinds = words.kinds()
 rates = manifold.against_base_rate(tokens.rejects_manifold, kinds)
 show(rates)
-say(f"Among the {tokens.rejects_manifold.sum():,} rejected tokens, {manifold.departures(rates)}.")
+say(
+    f"Among the {tokens.rejects_manifold.sum():,} rejected tokens, {manifold.departures(rates)}."
+)
 
 # %% [markdown]
 # ### Which tokens have a low dimension?
@@ -144,7 +151,11 @@ for figure in map_figures(model):
 
 # %%
 isolated = tokens[tokens.fiber_dimension < 1]
-show(words.named(tokens.nsmallest(5, "fiber_dimension"))[["token", "token_id", "fiber_dimension"]])
+show(
+    words.named(tokens.nsmallest(5, "fiber_dimension"))[
+        ["token", "token_id", "fiber_dimension"]
+    ]
+)
 say(
     f"{len(isolated):,} tokens, {len(isolated) / len(tokens):.2%} of all, are under 1. The table has the lowest five."
 )
@@ -183,7 +194,10 @@ for chance, p in synonyms.filter(["chance of being farther", "p"]).to_numpy():
 # **1.** Do numbers and dates have a lower dimension than other tokens? Compare the median of each kind.
 
 # %% tags=["solution"]
-medians = {name: tokens.fiber_dimension[kind].median() for name, kind in kinds.assign(all=True).items()}
+medians = {
+    name: tokens.fiber_dimension[kind].median()
+    for name, kind in kinds.assign(all=True).items()
+}
 show(pd.Series(medians, name="median fiber dimension").rename_axis("kind").reset_index())
 
 # %% [markdown]
@@ -192,4 +206,6 @@ show(pd.Series(medians, name="median fiber dimension").rename_axis("kind").reset
 # %% tags=["solution"]
 shuffled = tokens.rejects_manifold.sample(frac=1, random_state=seed, ignore_index=True)
 show(manifold.against_base_rate(shuffled, kinds))
-say("Even a random group's shares stray from the base rates. The p-values say whether they stray too far.")
+say(
+    "Even a random group's shares stray from the base rates. The p-values say whether they stray too far."
+)

@@ -65,19 +65,29 @@ results = {
     "paper": tg.fibertest(cloud),
     "calibrated": tg.fibertest(cloud, "calibrated", precision="bfloat16", exclude=hubs),
 }
-rejected = {name: np.array(sorted(sensitivity.rejected(result)), int) for name, result in results.items()}
+rejected = {
+    name: np.array(sorted(sensitivity.rejected(result)), int)
+    for name, result in results.items()
+}
 cases = {name: draw(ids, 1000 if full else 80, seed) for name, ids in rejected.items()}
 barred = [*hubs, *np.concatenate(list(rejected.values()))]
-pairs = {name: (ids, behaviour.matched_controls(cloud, ids, barred)) for name, ids in cases.items()}
+pairs = {
+    name: (ids, behaviour.matched_controls(cloud, ids, barred))
+    for name, ids in cases.items()
+}
 
 # %%
 samples, length = (16, 12) if full else (4, 4)
 everyone = np.unique(np.concatenate([ids for pair in pairs.values() for ids in pair]))
 measured = behaviour.instability(cloud, everyone, hubs, samples, length, seed)
 say(
-    f"On {plain(published.title(model))}: {' and '.join(f'{len(ids)} pairs for the {name} method' for name, ids in cases.items())},",
+    f"On {plain(published.title(model))}:",
+    " and ".join(f"{len(ids)} pairs for the {name} method" for name, ids in cases.items())
+    + ",",
     f"with {samples} continuations of {length} tokens for each prompt.",
-    "" if full else "This is the reduced study; `make book FULL=1` takes more tokens and longer samples.",
+    ""
+    if full
+    else "This is the reduced study; `make book FULL=1` takes more tokens and longer samples.",
 )
 
 # %% [markdown]
@@ -99,7 +109,9 @@ findings = [
     for row in clear.itertuples()
 ]
 say(
-    f"After correction, {'; '.join(findings)}." if findings else "After correction, no effect is clear.",
+    f"After correction, {'; '.join(findings)}."
+    if findings
+    else "After correction, no effect is clear.",
     "An interval that covers zero rules out only the effects that lie beyond its ends.",
 )
 keep("behaviour", effects=effects)
@@ -129,7 +141,9 @@ say(
 # %% tags=["solution"]
 words, norms = Vocabulary(cloud.labels), np.linalg.norm(cloud.points, axis=1)
 for name, (ids, controls) in pairs.items():
-    examples = "; ".join(f"{words.shown(a)} with {words.shown(b)}" for a, b in list(zip(ids, controls))[:4])
+    examples = "; ".join(
+        f"{words.shown(a)} with {words.shown(b)}" for a, b in list(zip(ids, controls))[:4]
+    )
     say(
         f"{name}: {plain(examples)}. Mean norms {number(norms[ids].mean())} and {number(norms[controls].mean())}."
     )

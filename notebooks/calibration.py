@@ -72,7 +72,9 @@ for ax, (name, make) in zip(panels(4, 2.2), calibration.SINGULAR.items()):
 # Noise is the spread of a Gaussian added to each coordinate.
 
 # %%
-sizes, noises = ((2000, 8000, 32_000), (0, 0.01, 0.03)) if full else ((2000, 8000), (0, 0.01))
+sizes, noises = (
+    ((2000, 8000, 32_000), (0, 0.01, 0.03)) if full else ((2000, 8000), (0, 0.01))
+)
 runs = calibration.power(sizes, noises, seeds=range(seed, seed + (10 if full else 2)))
 charts.by_size(runs)
 say(
@@ -81,9 +83,15 @@ say(
 )
 
 # %%
-means = runs.groupby(["shape", "method"], sort=False)[["power", "AUC", "far rejections"]].mean().reset_index()
+means = (
+    runs.groupby(["shape", "method"], sort=False)[["power", "AUC", "far rejections"]]
+    .mean()
+    .reset_index()
+)
 show(calibration.side_by_side(means, "shape"))
-found = {method: rows["shape"][rows.power > 0.01] for method, rows in means.groupby("method")}
+found = {
+    method: rows["shape"][rows.power > 0.01] for method, rows in means.groupby("method")
+}
 say(
     f"Averaged over the runs, the calibrated test has a power above 1% on {', '.join(found['calibrated']) or 'none'},",
     f"and the paper's on {', '.join(found['paper']) or 'none'}.",
@@ -129,5 +137,6 @@ planes = shapes.crossing_planes(10_000, seed)
 for stop in (200, 800):
     found = calibration.detection(planes, "calibrated", ranks=(10, stop))
     say(
-        f"Ranks to {stop}: {found['near rejections']} near and {found['far rejections']} far points reject, AUC {found['AUC']:.2f}."
+        f"Ranks to {stop}: {found['near rejections']} near and {found['far rejections']} far points reject,",
+        f"with an AUC of {found['AUC']:.2f}.",
     )

@@ -19,7 +19,9 @@
 # %% tags=["parameters"]
 model = "gpt2"  # an alias, a hub name, a model folder or a file of points
 alpha = 1e-3
-precision = None  # "stored", "bfloat16" or "float16"; None rounds a model's weights to bfloat16
+precision = (
+    None  # "stored", "bfloat16" or "float16"; None rounds a model's weights to bfloat16
+)
 ranks = (10, 200)
 window = 10
 max_strata = 3
@@ -31,7 +33,17 @@ import numpy as np
 import tokengeo as tg
 from tokengeo import published
 from tokengeo.plots import curves, panels
-from tokengeo.report.page import begin, code, keep, listed, number, plain, say, show, verdict
+from tokengeo.report.page import (
+    begin,
+    code,
+    keep,
+    listed,
+    number,
+    plain,
+    say,
+    show,
+    verdict,
+)
 from tokengeo.studies import manifold
 from tokengeo.vocabulary import Vocabulary
 
@@ -133,7 +145,9 @@ show(words.named(changes))
 rising = [words.texts[token] for token in changes[changes.rises].token_id.unique()]
 say(f"No token matches {code(*map(str, absent))}.", when=absent)
 say(
-    f"The slope rises somewhere for {code(*rising)}." if rising else "No slope rises on these curves.",
+    f"The slope rises somewhere for {code(*rising)}."
+    if rising
+    else "No slope rises on these curves.",
     "These p-values are raw: nothing corrects them for the length of a curve.",
 )
 say(

@@ -64,7 +64,12 @@ say(
 # %%
 whole = tg.fibertest(cloud, precision="stored")
 without = tg.fibertest(cloud, precision="stored", exclude=hubs.token_id)
-typical = (whole.tokens.fiber_dimension - whole.summary["fiber_median"]).abs().drop(hubs.token_id).idxmin()
+typical = (
+    (whole.tokens.fiber_dimension - whole.summary["fiber_median"])
+    .abs()
+    .drop(hubs.token_id)
+    .idxmin()
+)
 (ax,) = panels()
 curves.curve(ax, whole.radii[typical], label="all tokens")
 curves.curve(ax, without.radii[without.tokens.token_id == typical][0], label="hubs removed")
@@ -100,7 +105,10 @@ say(
 # weights.
 
 # %%
-methods, exclusions = ("paper", "calibrated"), {"all tokens": [], "hubs removed": hubs.token_id}
+methods, exclusions = (
+    ("paper", "calibrated"),
+    {"all tokens": [], "hubs removed": hubs.token_id},
+)
 runs = {
     (m, name): sensitivity.by_precision(cloud, m, exclude=ids)
     for m in methods
@@ -112,7 +120,9 @@ overlaps = pd.Series(
 show(overlaps.rename_axis("method").reset_index())
 
 # %%
-fragile, firm = (sensitivity.survivors(runs[method, "hubs removed"], cloud, words) for method in methods)
+fragile, firm = (
+    sensitivity.survivors(runs[method, "hubs removed"], cloud, words) for method in methods
+)
 say(
     f"With the hubs gone, {len(fragile)} tokens reject under all three precisions by the paper's method,",
     f"and {len(firm):,} by the calibrated one. Here is each of the latter, the least p first, with its curve on",
@@ -141,7 +151,8 @@ ranked = tg.hubs(cloud, 150).token_id
 for count in (25, 50, 75, 150):
     summary = tg.fibertest(cloud, "calibrated", exclude=ranked[:count]).summary
     say(
-        f"Without {count}: {summary['manifold_tokens']:,} tokens reject; median fiber dimension {number(summary['fiber_median'])}."
+        f"Without {count}: {summary['manifold_tokens']:,} tokens reject,",
+        f"and the median fiber dimension is {number(summary['fiber_median'])}.",
     )
 
 # %% [markdown]
@@ -150,6 +161,14 @@ for count in (25, 50, 75, 150):
 # %% tags=["solution"]
 from tokengeo import shapes
 
-ball, tight = shapes.sphere(3000, 300, seed).points, 0.05 * shapes.sphere(60, 300, seed + 1).points
-for name, points in {"The sphere alone": ball, "With the clump": np.vstack([ball, tight])}.items():
-    say(f"{name}: {tg.fibertest(points, 'calibrated').summary['manifold_tokens']:,} points reject.")
+ball, tight = (
+    shapes.sphere(3000, 300, seed).points,
+    0.05 * shapes.sphere(60, 300, seed + 1).points,
+)
+for name, points in {
+    "The sphere alone": ball,
+    "With the clump": np.vstack([ball, tight]),
+}.items():
+    say(
+        f"{name}: {tg.fibertest(points, 'calibrated').summary['manifold_tokens']:,} points reject."
+    )

@@ -58,8 +58,14 @@ begin()
 
 # %%
 embedding = recovery.trained_sample(model, sample, seed)
-tried = recovery.compare(embedding.points, recovery.candidates(model, embedding.token_ids), seed)
-charts.intervals(tried.measurement, 100 * tried.filter(like="overlap"), "overlap in %, with its 95% interval")
+tried = recovery.compare(
+    embedding.points, recovery.candidates(model, embedding.token_ids), seed
+)
+charts.intervals(
+    tried.measurement,
+    100 * tried.filter(like="overlap"),
+    "overlap in %, with its 95% interval",
+)
 
 # %%
 score = tried.set_index("measurement").overlap
@@ -83,10 +89,13 @@ reached = {}
 for name in listed(held_out):
     other = recovery.trained_sample(name, sample, seed)
     measured = {
-        f'option="{option}"': tg.probe(name, option, other.token_ids).points for option in ("log", "whitened")
+        f'option="{option}"': tg.probe(name, option, other.token_ids).points
+        for option in ("log", "whitened")
     }
     table = recovery.compare(other.points, measured, seed)
-    reached[published.title(name)] = table.set_index("measurement").overlap[recovery.OFFERED]
+    reached[published.title(name)] = table.set_index("measurement").overlap[
+        recovery.OFFERED
+    ]
     say(f"**{plain(published.title(name))}**")
     show(table.drop(columns="median dimension"))
 
@@ -109,21 +118,27 @@ keep("measurement", reached=reached)
 
 # %% tags=["solution"]
 whole = tg.load(model)
-plain_sample = whole.select(np.random.default_rng(seed).choice(whole.token_ids, sample, replace=False))
+plain_sample = whole.select(
+    np.random.default_rng(seed).choice(whole.token_ids, sample, replace=False)
+)
 logs = tg.probe(model, "log", plain_sample.token_ids).points
 show(
     recovery.compare(plain_sample.points, {"fully whitened": whiten(logs, 1)}, seed).filter(
         regex="^measure|^overlap$"
     )
 )
-say("Where a clump of untrained tokens is nearest to everybody, naming the same ten for all is hard to beat.")
+say(
+    "Where a clump of untrained tokens is nearest to everybody, naming the same ten for all is hard to beat."
+)
 
 # %% [markdown]
 # **2.** How much can a faithful map lose? Whiten the embedding itself, scale it to unit length, and compare it with
 # the original.
 
 # %% tags=["solution"]
-itself = recovery.compare(embedding.points, {"the embedding": on_sphere(whiten(embedding.points))}, seed)
+itself = recovery.compare(
+    embedding.points, {"the embedding": on_sphere(whiten(embedding.points))}, seed
+)
 say(
     f"The overlap is {itself.overlap[0]:.0%}, though no model stands between the two.",
     "A map can keep the topology and still change many of the nearest neighbours.",

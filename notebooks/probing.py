@@ -66,7 +66,9 @@ say(
     "It is **a stand-in** for the paper's Llemma7B, so a difference below does not refute the paper."
     if published.alias(model) != "llemma7b"
     else "",
-    "The embedding is cut to the same seeded sample; `make book FULL=1` takes every token." if sample else "",
+    "The embedding is cut to the same seeded sample; `make book FULL=1` takes every token."
+    if sample
+    else "",
 )
 say(
     f"Slopes use ranks {ranks[0]} to {ranks[1] - 1}, well past a clump of {len(clump)} untrained tokens.",
@@ -74,7 +76,9 @@ say(
     "the outer half of the ranks. The *probed* dimension is one slope over all the ranks, under Option 1.",
 )
 verdict(
-    "probing Algorithm 1", np.isfinite(probed.points).all(), f"All three options, on {len(ids):,} tokens."
+    "probing Algorithm 1",
+    np.isfinite(probed.points).all(),
+    f"All three options, on {len(ids):,} tokens.",
 )
 
 # %% [markdown]
@@ -86,8 +90,10 @@ verdict(
 # %%
 config = load_config(locate(model)).get_text_config()
 d = 2 * dimension.base.median()
-bound = tg.probing_bound(d, m=30, ell=3, latent=config.hidden_size, context=config.max_position_embeddings)
-about = f"With d = {d:.0f}, Option 1 needs m ≥ {bound.min_m}, so m = 30 {'meets' if bound.holds else 'misses'} the bound."
+bound = tg.probing_bound(
+    d, m=30, ell=3, latent=config.hidden_size, context=config.max_position_embeddings
+)
+about = f"With d = {d:.0f}, Option 1 needs m ≥ {bound.min_m}, which 30 {'meets' if bound.holds else 'misses'}."
 say(about, "The condition is sufficient, not necessary: a shorter response may still work.")
 verdict("probing Theorem 1", bound.holds, about)
 
@@ -109,7 +115,11 @@ lower = [name for name in runs if prompts.told_apart(slopes[slopes.source == nam
 about = f"The low group is clearly lower under {', '.join(lower) or 'none of the options'}."
 say("Fewer than 100 tokens are under 5 here, so we took the lowest 100.", when=not enough)
 show(medians.reset_index())
-say("The table gives medians.", about, "“Clearly” is p < 0.01 in a one-sided Mann–Whitney test.")
+say(
+    "The table gives medians.",
+    about,
+    "“Clearly” is p < 0.01 in a one-sided Mann–Whitney test.",
+)
 verdict("probing Figure 2", len(lower) == 3, about)
 
 # %% [markdown]
@@ -120,7 +130,9 @@ verdict("probing Figure 2", len(lower) == 3, about)
 
 # %%
 (row,) = probed.rows_of([example])
-for ax, (name, points) in zip(panels(2, sharey=True), {"embedding": embedding, "Option 1": probed}.items()):
+for ax, (name, points) in zip(
+    panels(2, sharey=True), {"embedding": embedding, "Option 1": probed}.items()
+):
     curves.curve_at(ax, points.points, row)
     ax.set(title=f"{words.shown(example)} in the {name} space")
 
@@ -150,9 +162,12 @@ verdict("probing Figure 4", 0.5 < middle.probed / middle.base < 2, about)
 
 # %%
 chosen = {
-    name: prompts.under(dimension[name], threshold=1, count=20, seed=seed) for name in ("fiber", "base")
+    name: prompts.under(dimension[name], threshold=1, count=20, seed=seed)
+    for name in ("fiber", "base")
 }
-isolation = prompts.by_isolation(dimension.probed, {name: members for name, (members, _) in chosen.items()})
+isolation = prompts.by_isolation(
+    dimension.probed, {name: members for name, (members, _) in chosen.items()}
+)
 charts.boxes(isolation)
 
 # %%
@@ -210,7 +225,11 @@ say(
 
 # %%
 kept = np.intersect1d(ids, recovery.trained(cloud))
-measured = {name: run.select(kept).points for name, run in runs.items() if run is probed or len(ids) <= 8192}
+measured = {
+    name: run.select(kept).points
+    for name, run in runs.items()
+    if run is probed or len(ids) <= 8192
+}
 agreement = recovery.compare(cloud.select(kept).points, measured, seed)
 show(agreement)
 first = agreement.set_index("measurement").loc["Option 1"]
@@ -229,7 +248,9 @@ keep("recovery", overlap=first.overlap, rho=first["ρ"], tokens=len(kept))
 
 # %% tags=["solution"]
 rng = np.random.default_rng(seed)
-scrambled = np.hstack([rng.permutation(position) for position in np.hsplit(probed.points, 30)])
+scrambled = np.hstack(
+    [rng.permutation(position) for position in np.hsplit(probed.points, 30)]
+)
 after = prompts.slope_at_each(scrambled, ranks)
 say(
     f"The median is {np.nanmedian(after):.1f}, against {middle.probed:.1f} before.",
@@ -241,7 +262,9 @@ say(
 
 # %% tags=["solution"]
 lengths = [1, 3, 10, 30]
-found = [np.nanmedian(prompts.slope_at_each(probed.points[:, : 3 * m], ranks)) for m in lengths]
+found = [
+    np.nanmedian(prompts.slope_at_each(probed.points[:, : 3 * m], ranks)) for m in lengths
+]
 show(pd.DataFrame({"m": lengths, "median dimension": found}))
 say(
     "If the map were an embedding and the sample dense, the dimension would stop growing once m met the bound."

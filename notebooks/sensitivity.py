@@ -67,7 +67,9 @@ keep("rounding", paper=overlap, calibrated=steady)
 # ## The false-alarm rate
 
 # %%
-levels = sensitivity.by_setting(cloud, "alpha", [1e-5, 1e-4, 1e-3, 1e-2, 0.05], precision="bfloat16")
+levels = sensitivity.by_setting(
+    cloud, "alpha", [1e-5, 1e-4, 1e-3, 1e-2, 0.05], precision="bfloat16"
+)
 by_alpha = sensitivity.compared(levels, reference)
 show(by_alpha)
 count, shared = by_alpha["tokens rejecting"], by_alpha["in the reference too"]
@@ -101,7 +103,9 @@ say(
 # **1.** Is the calibrated method's set sensitive to α? Compare it at three levels.
 
 # %% tags=["solution"]
-levels = sensitivity.by_setting(cloud, "alpha", [1e-5, 1e-2], method="calibrated", precision="bfloat16")
+levels = sensitivity.by_setting(
+    cloud, "alpha", [1e-5, 1e-2], method="calibrated", precision="bfloat16"
+)
 show(sensitivity.compared(levels, calibrated["bfloat16"]))
 
 # %% [markdown]
@@ -109,5 +113,9 @@ show(sensitivity.compared(levels, calibrated["bfloat16"]))
 # after rounding.
 
 # %% tags=["solution"]
-rho = reference.tokens.fiber_dimension.corr(paper["stored"].tokens.fiber_dimension, method="spearman")
-say(f"Spearman's ρ is {rho:.2f}. A fitted slope uses tens of radii at once, so no single gap decides it.")
+rho = reference.tokens.fiber_dimension.corr(
+    paper["stored"].tokens.fiber_dimension, method="spearman"
+)
+say(
+    f"Spearman's ρ is {rho:.2f}. A fitted slope uses tens of radii at once, so no single gap decides it."
+)

@@ -54,8 +54,6 @@ def program():
     def find(*names):
         if found := next(filter(None, map(shutil.which, names)), None):
             return found
-        return (pytest.fail if os.environ.get("TOKENGEO_ALL_TESTS") else pytest.skip)(
-            f"{names[0]} is not on the PATH"
-        )
+        return (pytest.fail if os.environ.get("TOKENGEO_ALL_TESTS") else pytest.skip)(f"{names[0]} is not on the PATH")
 
     return find

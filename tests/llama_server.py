@@ -30,9 +30,7 @@ def write_gguf(model, path):
     writer.add_eos_token_id(config.eos_token_id)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.GPT2, config.n_layer)
     for name, tensor in network.state_dict().items():
-        tensor = (
-            tensor.T if ".c_" in name and tensor.ndim == 2 else tensor
-        )  # GPT-2 stores its layers transposed
+        tensor = tensor.T if ".c_" in name and tensor.ndim == 2 else tensor  # GPT-2 stores its layers transposed
         writer.add_tensor(names.get_name(name, (".weight", ".bias")), tensor.contiguous().numpy())
     writer.write_header_to_file()
     writer.write_kv_data_to_file()

@@ -49,9 +49,7 @@ def save_checkpoint(folder, name):
     tokenizer(tokens).save_pretrained(folder)
     with torch.device("meta"):
         shapes = {key: value.shape for key, value in model_class(config).state_dict().items()}
-    embedding = (
-        torch.randn(config.vocab_size, 4096, generator=torch.Generator().manual_seed(0)).mul_(0.02).to(dtype)
-    )
+    embedding = torch.randn(config.vocab_size, 4096, generator=torch.Generator().manual_seed(0)).mul_(0.02).to(dtype)
 
     shards = [{}]
     for key, shape in shapes.items():
@@ -94,9 +92,7 @@ class Hub(QuietHandler):
         address = unquote(urlsplit(self.path).path)
         if not (parts := re.fullmatch(r"(/cdn)?/(.+)/resolve/([^/]+)/(.+)", address)):
             return (
-                self.answer(200, b"[]")
-                if address.count("/tree/")
-                else self.answer(404, X_Error_Code="EntryNotFound")
+                self.answer(200, b"[]") if address.count("/tree/") else self.answer(404, X_Error_Code="EntryNotFound")
             )
         redirected, name, revision, filename = parts.groups()
         if name.startswith("gated/"):
@@ -104,9 +100,7 @@ class Hub(QuietHandler):
         if not (repository := self.server.root / name).is_dir():
             return self.answer(401, X_Error_Code="RepoNotFound")
         commits = {hashlib.sha1(branch.name.encode()).hexdigest(): branch for branch in repository.iterdir()}
-        commit = next(
-            (commit for commit, branch in commits.items() if revision in (commit, branch.name)), None
-        )
+        commit = next((commit for commit, branch in commits.items() if revision in (commit, branch.name)), None)
         if commit is None:
             return self.answer(404, X_Error_Code="RevisionNotFound")
         if not (path := commits[commit] / filename).is_file():

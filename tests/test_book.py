@@ -120,16 +120,12 @@ def tab(program):
 def test_in_a_browser_offline_formulas_are_typeset_links_resolve_and_pages_fit_a_phone(tab, site):
     tab.set_viewport_size({"width": 390, "height": 800})
     anchors, links, formulas = {}, set(), 0
-    for path in sorted(
-        path for path in site.rglob("*.html") if not path.relative_to(site).parts[0].startswith("_")
-    ):
+    for path in sorted(path for path in site.rglob("*.html") if not path.relative_to(site).parts[0].startswith("_")):
         tab.goto(path.as_uri())
         tab.wait_for_function(
             "[...document.querySelectorAll('.math')].every(node => node.querySelector('mjx-container svg'))"
         )
-        tab.wait_for_function(
-            "[...document.querySelectorAll('.token-map')].every(node => node.dataset.ready)"
-        )
+        tab.wait_for_function("[...document.querySelectorAll('.token-map')].every(node => node.dataset.ready)")
         assert not tab.locator("[data-mjx-error], code.token mjx-container").count(), path
         assert tab.evaluate("document.documentElement.scrollWidth") <= 390, path
         formulas += tab.locator(".math").count()
@@ -160,9 +156,7 @@ def test_in_a_browser_the_map_answers_and_tokens_are_themselves(tab, site):
         }""")
         tab.mouse.move(0, 0)
         chart.locator(".nsewdrag").hover(force=True)
-        chart.locator(".hovered").filter(
-            has_text=re.compile(f"^{re.escape(shown)} \\(id .*fiber .*p = ")
-        ).wait_for()
+        chart.locator(".hovered").filter(has_text=re.compile(f"^{re.escape(shown)} \\(id .*fiber .*p = ")).wait_for()
         assert chart.locator(".hovertext").text_content().startswith(f"{shown} (id ")
 
     tab.goto(atlas.as_uri().replace("-atlas", ""))

@@ -11,9 +11,7 @@ from tokengeo.studies.calibration import detection, raw_pvalues
 
 def flat_radii(rng, trials, dimension, count=200):
     """Exact radii of a Poisson sample, whose volumes are sums of exponentials."""
-    return np.pad(
-        rng.exponential(size=(trials, count - 1)).cumsum(axis=1) ** (1 / dimension), [(0, 0), (1, 0)]
-    )
+    return np.pad(rng.exponential(size=(trials, count - 1)).cumsum(axis=1) ** (1 / dimension), [(0, 0), (1, 0)])
 
 
 @pytest.mark.parametrize("dimension", [1, 14, 500])
@@ -23,9 +21,7 @@ def test_a_single_comparison_is_exactly_uniform(dimension):
 
 
 def test_the_false_alarm_rate_is_near_but_not_above_its_level():
-    alarms = (
-        calibrated.scan(flat_radii(np.random.default_rng(0), 20_000, 4), (10, 200)).p.min(axis=1) < 0.01
-    ).sum()
+    alarms = (calibrated.scan(flat_radii(np.random.default_rng(0), 20_000, 4), (10, 200)).p.min(axis=1) < 0.01).sum()
     assert 100 < alarms <= stats.binom.ppf(0.999, 20_000, 0.01)
 
 

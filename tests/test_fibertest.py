@@ -40,9 +40,7 @@ def test_exclude_is_deleting_rows_but_keeps_ids(count, tokens):
     kept = np.setdiff1d(np.arange(2460), excluded)
     result = tg.fibertest(CLUMPED, exclude=excluded, tokens=tokens)
     deleted = tg.fibertest(CLUMPED[kept], tokens=tokens and np.flatnonzero(np.isin(kept, tokens)))
-    pd.testing.assert_frame_equal(
-        result.strata, deleted.strata.assign(token_id=kept[deleted.strata.token_id])
-    )
+    pd.testing.assert_frame_equal(result.strata, deleted.strata.assign(token_id=kept[deleted.strata.token_id]))
 
 
 def test_some_tokens_are_tested_against_all_and_corrected_among_themselves():
@@ -50,9 +48,7 @@ def test_some_tokens_are_tested_against_all_and_corrected_among_themselves():
     np.testing.assert_array_equal(some.strata.p, every.strata[every.strata.token_id.isin([2, 7, 2450])].p)
     np.testing.assert_array_equal(some.strata.p_adjusted, holm(some.strata.p.to_numpy()))
     assert "3 tested tokens of 2,460" in some.summary["holm_family"]
-    first, same, other = (
-        list(tg.fibertest(CLUMPED, sample=5, seed=seed).tokens.token_id) for seed in (1, 1, 2)
-    )
+    first, same, other = (list(tg.fibertest(CLUMPED, sample=5, seed=seed).tokens.token_id) for seed in (1, 1, 2))
     assert first == same != other
 
 

@@ -37,6 +37,11 @@ FILES = {
     "labelled-index.csv": pd.DataFrame(POINTS, LABELS).to_csv,
     "labelled-last.csv": lambda path: FRAME.assign(kind=LABELS).to_csv(path, index=False),
     "labelled-middle.csv": lambda path: LABELLED[["w", "x", "token", "y", "z"]].to_csv(path, index=False),
+    "labelled-remarks.csv": lambda path: LABELLED.assign(remarks=["checked"] + [""] * 7).to_csv(path, index=False),
+    "labelled-text-index.csv": LABELLED.set_axis(list("abcdefgh")).to_csv,
+    "labelled-wavelengths.csv": pd.DataFrame(POINTS, LABELS, [400.5, 401, 402, 403.5]).to_csv,
+    "float-index.csv": FRAME.set_axis(np.arange(8) / 2).to_csv,
+    "elements.csv": lambda path: FRAME.set_axis(["K", "Na", "Ca", "In"], axis=1).to_csv(path, index=False),
     "labelled-glove.txt": lambda path: path.write_text(GLOVE, "utf-8"),
     "labelled-word2vec.vec": lambda path: path.write_text("8 4\n" + GLOVE.replace("\n", " \n"), "utf-8"),
     "labelled-unquoted.tsv": lambda path: path.write_text(GLOVE.replace(" ", "\t"), "utf-8"),
@@ -61,13 +66,9 @@ def test_every_form_gives_the_same_points(name, tmp_path):
     newline=st.sampled_from(["\n", "\r\n", "\r"]),
     encoding=st.sampled_from(["utf-8", "utf-8-sig"]),
 )
-def test_tables_as_people_save_them(
-    tmp_path_factory, style, header, index, labelled, title, blank, newline, encoding
-):
+def test_tables_as_people_save_them(tmp_path_factory, style, header, index, labelled, title, blank, newline, encoding):
     sep, decimal = style
-    table = (LABELLED if labelled else FRAME).to_csv(
-        sep=sep, decimal=decimal, header=header, index=index and header
-    )
+    table = (LABELLED if labelled else FRAME).to_csv(sep=sep, decimal=decimal, header=header, index=index and header)
     lines = table.splitlines(keepends=True)
     text = title.format(sep) + "".join([*lines[:3], blank.format(sep), *lines[3:], blank.format(sep)])
     path = tmp_path_factory.getbasetemp() / "table.csv"
@@ -89,7 +90,16 @@ def test_from_memory(source):
     ("text", "message", "remedy", "points"),
     [
         ("1990,0.5,1.5\n1995,2.5,3.5\n", "label_column=0", {"label_column": 0}, [[0.5, 1.5], [2.5, 3.5]]),
-        ("7,0.5\n9,2.5\n", "label_column=False", {"label_column": False}, [[7, 0.5], [9, 2.5]]),
+        ("7,0.5\n9,2.5\n", r"drop_columns=\[\]", {"drop_columns": []}, [[7, 0.5], [9, 2.5]]),
+        ("7,0.5\n9,2.5\n", "whole numbers", {"label_column": False}, [[7, 0.5], [9, 2.5]]),
+        ("word,year,x\ncat,1990,.5\ndog,1995,1.5\n", r"drop_columns=\[1\]", {"drop_columns": ["year"]}, [[0.5], [1.5]]),
+        ("country,1990,1991\nUK,.5,1.5\nFR,2.5,.5\n", "header=True or", {"header": True}, [[0.5, 1.5], [2.5, 0.5]]),
+        (
+            " 0 1\n0 .5 1.5\n1 2.5 .5\n2 .5 .5\n",
+            "line 1 has 2 cells",
+            {"header": True},
+            [[0.5, 1.5], [2.5, 0.5], [0.5, 0.5]],
+        ),
         (
             "x,y,class\n.5,1.5,0\n2.5,3.5,1\n",
             "'class' holds whole",
@@ -134,6 +144,11 @@ ROW = "0.5,1.5,2.5\n"
         ('a,.5,1.5\n",.5,1.5\nb,.5,1.5\n",.5,1.5\nc,.5,1.5\n', "opens a quote"),
         ("9 4\n" + GLOVE, "promises 9 rows"),
         (GLOVE[:-45], "line 8 has"),
+        ("x,y,z\n.5,1.5,NA\n2.5,3.5,NA\n4.5,1.5,.7\n", "line 2 has 'NA'"),
+        ('x,y\n"1,234.5",2.5\n"2,234.5",3.5\n', "line 2 has '1,234.5'"),
+        ("x,y,z\n.5,,1.5\n2.5,,3.5\n", "line 2 has no value in 'y'"),
+        ("cat,None,None\ndog,2.5,3.5\nemu,.1,.2\n", "line 1 has 'None'"),
+        ("word,x\na,.5\nb,1.5\nTotal,2\n", "line 4 is the total"),
         ("", "no numbers"),
         ("x,y\n", "no numbers"),
     ],
@@ -152,8 +167,27 @@ def test_another_encoding_must_be_named(tmp_path, encoding):
     assert tg.load(path, encoding=encoding).labels == LABELS
 
 
+@pytest.mark.parametrize("sep", [",", "\t"])
+@pytest.mark.parametrize(
+    "labels", [["\n", "\t", "a\nb", " ", "", '"', "x", "y"], ["1990", "null", *map(str, range(2001, 2007))]]
+)
+def test_awkward_labels_stay_text(tmp_path, sep, labels):
+    pd.DataFrame(POINTS, labels).to_csv(path := tmp_path / "table.txt", sep=sep, header=False)
+    cloud = tg.load(path)
+    assert (cloud.labels, cloud.points.tolist()) == (labels, POINTS.tolist())
+
+
+def test_a_dataframe_is_held_to_the_same_rules():
+    with pytest.raises(ValueError, match="'target' holds whole numbers"):
+        tg.load(FRAME.assign(target=[0, 1] * 4))
+    with pytest.raises(ValueError, match=r"Row 7 has '\?' in column 'z'"):
+        tg.load(FRAME.assign(z=[*POINTS[:7, 3], "?"]))
+    for frame in (FRAME.astype(object), FRAME.reset_index().reset_index()):
+        np.testing.assert_array_equal(tg.load(frame).points, POINTS)
+
+
 def test_two_tensors_need_a_key(tmp_path):
-    np.savez(path := tmp_path / "two.npz", first=POINTS, second=2 * POINTS)
+    np.savez(path := tmp_path / "two.npz", first=POINTS[None], second=2 * POINTS)
     with pytest.raises(ValueError, match="key= from: 'first'.*'second'"):
         tg.load(path)
     np.testing.assert_array_equal(tg.load(path, key="second").points, 2 * POINTS)
@@ -186,9 +220,7 @@ def test_an_oversized_file_is_refused_from_its_header(tmp_path):
     import zipfile
 
     with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive, archive.open("a.npy", "w") as member:
-        np.lib.format.write_array_header_1_0(
-            member, {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
-        )
+        np.lib.format.write_array_header_1_0(member, {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)})
     with pytest.raises(ValueError, match="past the limit"):
         tg.load(tmp_path / "a.npz")
     with pytest.raises(FileNotFoundError, match="There is no file"):

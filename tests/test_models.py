@@ -46,9 +46,7 @@ def test_a_models_own_code_is_never_run(tiny_gpt2, tmp_path):
 @pytest.fixture
 def tiny_bert(tmp_path):
     spellings = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "the", "river", "bank", "##s"]
-    transformers.BertTokenizer({token: at for at, token in enumerate(spellings)}).save_pretrained(
-        tmp_path / "bert"
-    )
+    transformers.BertTokenizer({token: at for at, token in enumerate(spellings)}).save_pretrained(tmp_path / "bert")
     shape = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 8}
     transformers.BertForMaskedLM(
         transformers.BertConfig(vocab_size=10, max_position_embeddings=6, **shape)
@@ -72,8 +70,6 @@ def test_an_encoders_hidden_states_come_window_by_window(tiny_bert, tmp_path):
 
 
 def test_hidden_states_are_tested_as_stored(tiny_llama, tmp_path):
-    (text := tmp_path / "text.txt").write_text(
-        "".join(np.random.default_rng(0).choice(list("cdefg hij"), 300))
-    )
+    (text := tmp_path / "text.txt").write_text("".join(np.random.default_rng(0).choice(list("cdefg hij"), 300)))
     summary = tg.fibertest(tiny_llama, layer=-1, text=text).summary
     assert (summary["points"], summary["precision"], summary["layer"]) == (300, "stored", 2)

@@ -24,9 +24,7 @@ def plain_strata(radii, low, high, alpha, window, most):
         slopes, end, p = np.gradient(y) / np.gradient(x), len(ranks), 1.0
         for w in range(2 * window, len(ranks) - 2 * window):
             sides = slopes[w - 2 * window : w - window], slopes[w + window : w + 2 * window]
-            test = stats.ttest_ind(
-                *(side[np.isfinite(side) & (abs(side) > 1e-5)] for side in sides), equal_var=False
-            )
+            test = stats.ttest_ind(*(side[np.isfinite(side) & (abs(side) > 1e-5)] for side in sides), equal_var=False)
             if test.pvalue < alpha / most:
                 end, p = w, test.pvalue
                 break
@@ -43,9 +41,7 @@ def assert_same_strata(radii, ranks, alpha, window, most):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             slow = plain_strata(curve, *ranks, alpha, window, most)
-        found = np.column_stack([fast.first_rank[row], fast.dimension[row], fast.p[row]])[
-            fast.first_rank[row] >= 0
-        ]
+        found = np.column_stack([fast.first_rank[row], fast.dimension[row], fast.p[row]])[fast.first_rank[row] >= 0]
         np.testing.assert_allclose(found, slow, rtol=1e-7)
     return fast
 
@@ -81,10 +77,7 @@ def test_the_detector_agrees_on_any_curve(seed, window, most, zeros, ties):
 @given(st.lists(st.sampled_from([0, 1e-9, 0.01, 1]) | st.floats(0, 1), min_size=1, max_size=30))
 def test_holm_is_its_definition(p):
     ordered = sorted(p)
-    expected = [
-        min(1, max((len(p) - at) * small for at, small in enumerate(ordered) if small <= value))
-        for value in p
-    ]
+    expected = [min(1, max((len(p) - at) * small for at, small in enumerate(ordered) if small <= value)) for value in p]
     np.testing.assert_allclose(holm(np.array(p)), expected)
 
 
@@ -110,6 +103,4 @@ class TestRealGPT2:
         assert (table["computed p"] <= table["published p"]).all()
 
     def test_the_whole_vocabulary_is_saved_and_loaded(self, result, tmp_path):
-        pd.testing.assert_frame_equal(
-            tg.load_result(result.save(tmp_path)).tokens, result.tokens, check_exact=True
-        )
+        pd.testing.assert_frame_equal(tg.load_result(result.save(tmp_path)).tokens, result.tokens, check_exact=True)

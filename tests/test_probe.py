@@ -54,18 +54,14 @@ def test_the_three_options_agree_with_a_plain_loop(model, prefix, start, request
                 out=tmp_path / f"{option}-{batch_size}",
             )
             np.testing.assert_allclose(probed.points, points, atol=1e-4)
-            np.testing.assert_array_equal(
-                probed.responses, slow.argmax(axis=2)[:, : 1 if option == 3 else 30]
-            )
+            np.testing.assert_array_equal(probed.responses, slow.argmax(axis=2)[:, : 1 if option == 3 else 30])
             assert probed.token_ids.tolist() == IDS
 
 
 def test_end_of_text_does_not_stop_a_response(tiny_llama):
     probed = tg.probe(tiny_llama, m=12, ell=2)
     row = int(np.flatnonzero((probed.responses[:, :-2] == 599).any(axis=1))[0])
-    np.testing.assert_array_equal(
-        probed.responses[row], plain_loop(tiny_llama, [599, row], 12).argmax(axis=1)
-    )
+    np.testing.assert_array_equal(probed.responses[row], plain_loop(tiny_llama, [599, row], 12).argmax(axis=1))
     assert probed.points.shape == (600, 24)
 
 
@@ -78,9 +74,7 @@ def test_logs_with_the_expected_embedding_fed_back(tiny_llama):
 def test_whitening_equalises_spread_and_ignores_empty_directions(tiny_gpt2):
     rng = np.random.default_rng(0)
     points = (rng.normal(size=(500, 3)) * [1, 10, 100] @ rng.normal(size=(3, 8))).astype(np.float32)
-    np.testing.assert_allclose(
-        np.linalg.svd(whiten(points, 1), compute_uv=False), [1, 1, 1, 0, 0, 0, 0, 0], atol=1e-6
-    )
+    np.testing.assert_allclose(np.linalg.svd(whiten(points, 1), compute_uv=False), [1, 1, 1, 0, 0, 0, 0, 0], atol=1e-6)
     with pytest.warns(UserWarning, match="at least 2048"):
         probed = tg.probe(tiny_gpt2, "whitened")
     np.testing.assert_allclose(np.linalg.norm(probed.points, axis=1), np.sqrt(2), rtol=1e-5)
@@ -92,16 +86,12 @@ def test_frequencies_are_samples_of_the_models_distribution(tiny_gpt2, tmp_path)
     common = exact > 0.003
     expected = np.append(exact[common], exact[~common].sum()).astype(float)
     assert (
-        stats.chisquare(
-            np.append(counts[common], counts[~common].sum()), 4000 * expected / expected.sum()
-        ).pvalue
+        stats.chisquare(np.append(counts[common], counts[~common].sum()), 4000 * expected / expected.sum()).pvalue
         > 0.001
     )
 
     together = tg.probe(tiny_gpt2, 1, IDS, m=4, repeats=20).points
-    np.testing.assert_array_equal(
-        tg.probe(tiny_gpt2, 1, [200], m=4, repeats=20, batch_size=7).points[0], together[2]
-    )
+    np.testing.assert_array_equal(tg.probe(tiny_gpt2, 1, [200], m=4, repeats=20, batch_size=7).points[0], together[2])
     assert (tg.probe(tiny_gpt2, 1, IDS, m=4, repeats=20, seed=1).points != together).any()
     np.testing.assert_allclose(tg.probe(tiny_gpt2, 2, IDS, m=4, repeats=20).points.sum(axis=1), 1, rtol=1e-5)
 
@@ -126,9 +116,7 @@ def test_a_stopped_run_resumes_to_the_same_result(tiny_gpt2, tmp_path, stop):
     ]
 
     def done():
-        return (
-            json.loads((folder / "probe.json").read_text())["done"] if (folder / "probe.json").exists() else 0
-        )
+        return json.loads((folder / "probe.json").read_text())["done"] if (folder / "probe.json").exists() else 0
 
     with subprocess.Popen(
         command,

@@ -49,18 +49,11 @@ class VLLM(QuietHandler):
         if server.together and len(server.requests) > 1:
             server.together.wait()
         with torch.no_grad():
-            top = (
-                server.network(torch.tensor(request["prompt"]))
-                .logits[:, -1]
-                .log_softmax(1)
-                .topk(request["logprobs"])
-            )
+            top = server.network(torch.tensor(request["prompt"])).logits[:, -1].log_softmax(1).topk(request["logprobs"])
         choices = [
             {
                 "index": index,
-                "logprobs": {
-                    "top_logprobs": [{f"token_id:{token}": value for token, value in zip(ids, values)}]
-                },
+                "logprobs": {"top_logprobs": [{f"token_id:{token}": value for token, value in zip(ids, values)}]},
             }
             for index, (ids, values) in enumerate(zip(top.indices.tolist(), top.values.tolist()))
         ]
@@ -133,8 +126,7 @@ def test_a_wrong_key_or_one_in_the_url_is_refused_unprinted(mock, through, monke
 
 def with_positions(edit):
     return lambda choices: [
-        {**choice, "logprobs": {"top_logprobs": edit(choice["logprobs"]["top_logprobs"][0])}}
-        for choice in choices
+        {**choice, "logprobs": {"top_logprobs": edit(choice["logprobs"]["top_logprobs"][0])}} for choice in choices
     ]
 
 

@@ -53,16 +53,12 @@ def test_peaks_of_a_known_mixture():
 
 
 def test_rejections_in_common_count_shared_texts_only():
-    table = manifold.in_common(
-        {"A": ["a", "b", "x"], "B": ["b", "c"]}, {"A": list("abcdx"), "B": list("abcdy")}
-    )
+    table = manifold.in_common({"A": ["a", "b", "x"], "B": ["b", "c"]}, {"A": list("abcdx"), "B": list("abcdy")})
     assert table.iloc[0].tolist() == ["A and B", 4, 1, 1.0, ["b"]]
 
 
 def test_a_wrong_or_missing_row_of_table_2_shows():
-    computed = pd.DataFrame(
-        {"token": ["HO", " monitor", "new"], "stratum": "base", "p": [4.2e-4, 8.1e-5, 1e-4]}
-    )
+    computed = pd.DataFrame({"token": ["HO", " monitor", "new"], "stratum": "base", "p": [4.2e-4, 8.1e-5, 1e-4]})
     table = published.table2_beside("mistral7b", computed)
     assert dict(zip(table.token, table.agrees)) == {
         "HO": True,
@@ -84,9 +80,10 @@ def test_recovery_is_whole_for_a_rotation_and_chance_for_the_control():
 
 def test_too_few_under_a_threshold_gives_the_lowest():
     dimension = pd.Series([9, 0.5, 3, 7], index=[10, 20, 30, 40])
-    assert [
-        (list(ids), enough) for ids, enough in (prompts.under(dimension, limit, 2) for limit in (1, 5))
-    ] == [([20, 30], False), ([20, 30], True)]
+    assert [(list(ids), enough) for ids, enough in (prompts.under(dimension, limit, 2) for limit in (1, 5))] == [
+        ([20, 30], False),
+        ([20, 30], True),
+    ]
 
 
 def test_sampling_settles_at_the_first_position(tiny_gpt2):
@@ -121,17 +118,13 @@ def test_the_behaviour_measures_against_closed_forms():
     p, q = rng.dirichlet(np.ones(9), (2, 4))
     found = behaviour.jensen_shannon(torch.tensor(p).log(), torch.tensor(q).log())
     np.testing.assert_allclose(found, jensenshannon(p, q, base=2, axis=1) ** 2)
-    assert behaviour.disagreement(
-        np.array([[[1, 1], [1, 2], [1, 3]], [[4, 4], [4, 4], [4, 4]]])
-    ).tolist() == [0.5, 0]
+    assert behaviour.disagreement(np.array([[[1, 1], [1, 2], [1, 3]], [[4, 4], [4, 4], [4, 4]]])).tolist() == [0.5, 0]
 
 
 def test_a_planted_effect_is_found_and_no_other():
     measured = pd.DataFrame(np.random.default_rng(1).normal(size=(200, 3)), columns=behaviour.MEASURES)
     measured.loc[:99, "nudge"] += np.sqrt(2)
-    table = behaviour.effects(measured, {"planted": (np.arange(100), np.arange(100, 200))}).set_index(
-        "measure"
-    )
+    table = behaviour.effects(measured, {"planted": (np.arange(100), np.arange(100, 200))}).set_index("measure")
     assert list(table.index[table["p after Holm"] < 0.05]) == ["nudge"]
     assert table.low["nudge"] < 1 < table.high["nudge"]
 
@@ -141,8 +134,6 @@ def test_controls_are_matched_and_a_token_is_measured_alike_in_any_company(tiny_
     controls = behaviour.matched_controls(cloud, cases, barred=range(302, 320))
     assert len({*controls} - {*cases, *range(302, 320)}) == 3
     assert (abs(np.log(controls / cases)) < 0.3).all()
-    together, alone = (
-        behaviour.instability(cloud, ids, [5], samples=3, length=3) for ids in (cases, cases[2:])
-    )
+    together, alone = (behaviour.instability(cloud, ids, [5], samples=3, length=3) for ids in (cases, cases[2:]))
     np.testing.assert_allclose(together.loc[450], alone.loc[450], atol=1e-5)
     assert (together.swap > together.nudge).all() and (together.nudge > 0).all()

@@ -16,21 +16,15 @@ END = "<|endoftext|>"
 def tokenizer(size=600, starts_with_end=False):
     """Byte-level: the 256 bytes, some tokens that look like markup, then filler."""
     filler = (
-        "".join(letters)
-        for length in (2, 3, 4)
-        for letters in product("abcdefghijklmnopqrstuvwxyz", repeat=length)
+        "".join(letters) for length in (2, 3, 4) for letters in product("abcdefghijklmnopqrstuvwxyz", repeat=length)
     )
     spellings = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet()) + AWKWARD
     spellings += [next(filler) for _ in range(size - 1 - len(spellings))] + [END]
-    core = tokenizers.Tokenizer(
-        tokenizers.models.BPE({token: at for at, token in enumerate(spellings)}, [("a", "b")])
-    )
+    core = tokenizers.Tokenizer(tokenizers.models.BPE({token: at for at, token in enumerate(spellings)}, [("a", "b")]))
     core.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
     core.decoder = tokenizers.decoders.ByteLevel()
     if starts_with_end:
-        core.post_processor = tokenizers.processors.TemplateProcessing(
-            f"{END} $A", special_tokens=[(END, size - 1)]
-        )
+        core.post_processor = tokenizers.processors.TemplateProcessing(f"{END} $A", special_tokens=[(END, size - 1)])
     return transformers.PreTrainedTokenizerFast(tokenizer_object=core, eos_token=END)
 
 
@@ -47,9 +41,7 @@ def save_tiny_llama(folder):
     """Untied, sharded, with 8 padding rows and a tokenizer that puts a token before each text."""
     torch.manual_seed(1)
     shape = {"vocab_size": 608, "hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2}
-    config = transformers.LlamaConfig(
-        **shape, num_attention_heads=2, max_position_embeddings=64, initializer_range=0.3
-    )
+    config = transformers.LlamaConfig(**shape, num_attention_heads=2, max_position_embeddings=64, initializer_range=0.3)
     transformers.LlamaForCausalLM(config).save_pretrained(folder, max_shard_size="100KB")
     tokenizer(starts_with_end=True).save_pretrained(folder)
     return folder

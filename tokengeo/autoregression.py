@@ -65,9 +65,7 @@ def toy_probe(m: int, seed: int = 1, context: int = 8) -> Map:
 
 def jacobian(function: Map, x: np.ndarray, step: float = 1e-6) -> np.ndarray:
     """By central differences, along the last axis of `x`."""
-    return np.stack([function(x + h) - function(x - h) for h in step * np.eye(x.shape[-1])], axis=-1) / (
-        2 * step
-    )
+    return np.stack([function(x + h) - function(x - h) for h in step * np.eye(x.shape[-1])], axis=-1) / (2 * step)
 
 
 @dataclass(frozen=True)
@@ -95,12 +93,8 @@ def examine(function: Map, d: int, seed: int = 0, starts: int = 8) -> Embedding:
         for x in points[stretches(points)[:, -1].argsort()[:2]]
     ]
     closest = pairs[np.linalg.norm(separation(pairs), axis=1).argsort()[:starts]]
-    crossings = [
-        np.linalg.norm(optimize.least_squares(separation, pair, max_nfev=40).fun) for pair in closest
-    ]
-    return Embedding(
-        min(int((stretches(fold.x) > 1e-5).sum()) for fold in folds), round(float(min(crossings)), 6)
-    )
+    crossings = [np.linalg.norm(optimize.least_squares(separation, pair, max_nfev=40).fun) for pair in closest]
+    return Embedding(min(int((stretches(fold.x) > 1e-5).sum()) for fold in folds), round(float(min(crossings)), 6))
 
 
 def crossings(seed: int = 0) -> pd.DataFrame:

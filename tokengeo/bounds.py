@@ -79,9 +79,7 @@ class CurveCheck:
         return self.piecewise_linear and self.falling
 
 
-def check_curve(
-    radii: np.ndarray, volumes: np.ndarray, pieces: int = 3, tolerance: float = 0.05
-) -> CurveCheck:
+def check_curve(radii: np.ndarray, volumes: np.ndarray, pieces: int = 3, tolerance: float = 0.05) -> CurveCheck:
     """Check a curve against Theorem 1 of the manifold paper: piecewise linear, with falling slopes.
 
     This describes one curve and gives no p-value; for sampled points, `fibertest` does.

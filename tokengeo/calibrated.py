@@ -62,9 +62,7 @@ def scan(radii: np.ndarray, ranks: tuple[int, int]) -> Scan:
     return Scan(best, rank)
 
 
-def find_strata(
-    radii: np.ndarray, ranks: tuple[int, int], alpha: float, max_strata: int
-) -> tuple[Strata, np.ndarray]:
+def find_strata(radii: np.ndarray, ranks: tuple[int, int], alpha: float, max_strata: int) -> tuple[Strata, np.ndarray]:
     """Cut each curve at its strongest rise and fall, where p < alpha. Also say which cuts are the rises."""
     low, high = ranks
     found = scan(radii, ranks)

@@ -27,9 +27,7 @@ def window_pvalues(slopes: np.ndarray, window: int, below: float = 1.0) -> np.nd
     with np.errstate(divide="ignore", invalid="ignore"):
         size = sum(usable[shift].astype(float) for shift in shifts) + np.zeros(1)
         mean = sum(values[shift] for shift in shifts) / size
-        squared_error = sum(usable[shift] * (values[shift] - mean) ** 2 for shift in shifts) / (
-            size * (size - 1)
-        )
+        squared_error = sum(usable[shift] * (values[shift] - mean) ** 2 for shift in shifts) / (size * (size - 1))
         inner, outer = np.s_[..., :tests], np.s_[..., 3 * window :]
         total = squared_error[inner] + squared_error[outer]
         t = np.abs(mean[inner] - mean[outer]) / np.sqrt(total)
@@ -41,9 +39,7 @@ def window_pvalues(slopes: np.ndarray, window: int, below: float = 1.0) -> np.nd
     return p
 
 
-def find_strata(
-    radii: np.ndarray, ranks: tuple[int, int], alpha: float, window: int, max_strata: int
-) -> Strata:
+def find_strata(radii: np.ndarray, ranks: tuple[int, int], alpha: float, window: int, max_strata: int) -> Strata:
     """Cut each row's curve at the first window pair with p < alpha / max_strata, then search on from there."""
     low, high = ranks
     strata = Strata.none(len(radii), max_strata)

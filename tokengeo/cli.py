@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -23,6 +24,7 @@ PROBE_EXAMPLES = """examples:
 
 The same command resumes a stopped run. `tokengeo fibertest run --out out` tests a finished one.
 """
+REMEDIES = "key|label_column|drop_columns|header|sep|decimal|skip_rows|encoding|layer|text|out|precision|embedding"
 
 
 def token_ids(text: str) -> list[int]:
@@ -50,9 +52,7 @@ def parser() -> argparse.ArgumentParser:
     top.add_argument("--version", action="version", version=tg.__version__)
     commands = top.add_subparsers(dest="command", required=True)
 
-    test = commands.add_parser(
-        "fibertest", help="test each point's neighbourhood", epilog=FIBERTEST_EXAMPLES, **style
-    )
+    test = commands.add_parser("fibertest", help="test each point's neighbourhood", epilog=FIBERTEST_EXAMPLES, **style)
     add = test.add_argument
     add("source", help="a hub name, an alias, a model folder, a probe run or a file of points")
     add("--out", type=Path, metavar="DIR", help="the folder for strata.csv, tokens.csv and summary.json")
@@ -77,6 +77,7 @@ def parser() -> argparse.ArgumentParser:
     add = test.add_argument_group("from a file").add_argument
     add("--key", help="which of several arrays")
     add("--label-column", type=number_or_name, metavar="COLUMN", help="a name, or a position from 0")
+    add("--drop-columns", type=number_or_name, nargs="*", metavar="COLUMN", help="with none, keep every column")
     add("--no-label-column", dest="label_column", action="store_false", help="every column is a coordinate")
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
     add("--sep", type=lambda text: text.replace("\\t", "\t"), help="the separator")
@@ -84,9 +85,7 @@ def parser() -> argparse.ArgumentParser:
     add("--skip-rows", type=int, metavar="N", help="lines to skip at the top")
     add("--encoding", help="default: UTF-8")
 
-    probe = commands.add_parser(
-        "probe", help="recover the token space by prompting", epilog=PROBE_EXAMPLES, **style
-    )
+    probe = commands.add_parser("probe", help="recover the token space by prompting", epilog=PROBE_EXAMPLES, **style)
     add = probe.add_argument
     add("model", help="a hub name, an alias or a model folder")
     add("--out", type=Path, metavar="DIR", help="the run's folder (default: in the cache)")
@@ -119,42 +118,42 @@ def run_fibertest(out: Path | None = None, **arguments: Any) -> None:
         raise OSError(f"{out} is a file. Give a folder as --out.")
     result = tg.fibertest(**arguments)
     row = result.summary
+    print(f"{row['model']}: {row['points']:,} points in {row['latent_dimension']:,} dimensions")
     print(
-        f"{row['model']}: {row['points']:,} points in {row['latent_dimension']:,} dimensions, precision {row['precision']}"
+        f"method {row['method']}, precision {row['precision']}, alpha {row['alpha']:g}, Holm over {row['holm_family']}"
     )
-    print(f"method {row['method']}, alpha {row['alpha']:g}, Holm over {row['holm_family']}")
     print(f"manifold rejections: {row['manifold_rejects']:,} in {row['manifold_tokens']:,} tokens")
     print(f"bundle rejections: {row['fiber_rejects']:,} fiber, {row['base_rejects']:,} base")
-    medians = [
-        f"{row[f'{name}_median']:.1f} {name}"
-        for name in ("fiber", "base")
-        if row[f"{name}_median"] is not None
-    ]
+    medians = [f"{row[f'{name}_median']:.1f} {name}" for name in ("fiber", "base") if row[f"{name}_median"] is not None]
     print(f"median dimension: {', '.join(medians) or 'none'}")
     print(f"Saved in {result.save(out)}" if out else "Nothing was saved. Give --out DIR for the tables.")
 
 
 def run_probe(**arguments: Any) -> None:
     probed = tg.probe(**arguments)
-    print(
-        f"{len(probed.points):,} tokens with {probed.points.shape[1]:,} coordinates each. Saved in {probed.folder}"
-    )
+    print(f"{len(probed.points):,} tokens with {probed.points.shape[1]:,} coordinates each. Saved in {probed.folder}")
+
+
+def in_flags(message: str) -> str:
+    """A message's remedy as it is typed here: `label_column=0` becomes `--label-column 0`."""
+
+    def flag(found: re.Match) -> str:
+        name, value = found[1].replace("_", "-"), (found[2] or "").strip("[]")
+        return f"--no-{name}" if value == "False" else f"--{name} {'' if value == 'True' else value}".strip()
+
+    return re.sub(rf"\b({REMEDIES})=(\[\d*\]|\w+|'[^']*')?", flag, message)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = vars(parser().parse_args(argv))
     command = arguments.pop("command")
-    os.environ.setdefault(
-        "THP_MEM_ALLOC_ENABLE", "1"
-    )  # torch then takes huge pages on Linux, which speeds probing
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch then takes huge pages on Linux, which speeds probing
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: print(
-            f"tokengeo: warning: {message}", file=sys.stderr
-        )
+        warnings.showwarning = lambda message, *_, **__: print(f"tokengeo: warning: {message}", file=sys.stderr)
         try:
             (run_fibertest if command == "fibertest" else run_probe)(**arguments)
         except (ValueError, OSError) as error:
-            print(f"tokengeo: {error}", file=sys.stderr)
+            print(f"tokengeo: {in_flags(str(error))}", file=sys.stderr)
             return 1
         except KeyboardInterrupt:
             kept = " The same command resumes the run." if command == "probe" else ""

@@ -35,9 +35,7 @@ class Cloud:
         order = np.argsort(self.token_ids)
         rows = order[np.searchsorted(self.token_ids, wanted, sorter=order).clip(max=len(order) - 1)]
         if (absent := wanted[self.token_ids[rows] != wanted]).size:
-            raise ValueError(
-                f"{name} has the id {absent[0]}, which is not among these {len(order):,} points."
-            )
+            raise ValueError(f"{name} has the id {absent[0]}, which is not among these {len(order):,} points.")
         return rows
 
     def select(self, token_ids: Iterable[int]) -> "Cloud":
@@ -80,14 +78,14 @@ def as_points(values: Any) -> np.ndarray:
     """A finite matrix in the narrower of float32 and float64 that loses nothing."""
     if hasattr(values, "detach"):  # a torch tensor, recognised without importing torch
         check_shape(values.shape)
-        values = values.detach().cpu()
+        values = values.detach().cpu().to_dense()
         values = (values.float() if values.is_floating_point() and values.itemsize < 4 else values).numpy()
     if np.ma.isMaskedArray(values):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     try:
         points = values if isinstance(values, np.memmap) else np.asarray(values)
-    except ValueError as error:
-        raise ValueError(f"Points must be rows of equal length: {error}") from None
+    except (ValueError, RuntimeError, TypeError) as error:
+        raise ValueError(f"Points must be plain rows of equal length: {error}") from None
     check_shape(points.shape)
     if points.dtype.kind not in "biuf" and points.dtype != ml_dtypes.bfloat16:
         raise ValueError(f"Points must be real numbers, but their type is {points.dtype}.")
@@ -97,9 +95,7 @@ def as_points(values: Any) -> np.ndarray:
     if (row := _first_not_finite(points)) is not None:
         column = int(np.argmin(np.isfinite(points[row])))
         found = "NaN" if np.isnan(points[row, column]) else "infinity"
-        raise ValueError(
-            f"Row {row} has {found} in column {column} (counting from 0). Drop or mend that row."
-        )
+        raise ValueError(f"Row {row} has {found} in column {column} (counting from 0). Drop or mend that row.")
     return points
 
 

@@ -32,9 +32,7 @@ class Settings:
     metric: str
 
     @classmethod
-    def checked(
-        cls, method: str, alpha: Any, ranks: Any, window: int, max_strata: int, metric: str
-    ) -> "Settings":
+    def checked(cls, method: str, alpha: Any, ranks: Any, window: int, max_strata: int, metric: str) -> "Settings":
         check_choice("method", method, ("paper", "calibrated"))
         check_choice("metric", metric, METRICS)
         if not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
@@ -45,13 +43,9 @@ class Settings:
         window, max_strata = check_count("window", window, 2), check_count("max_strata", max_strata)
         needed = 4 * window + 1 if method == "paper" else 2 * calibrated.SMALLEST_WINDOW + 1
         if high - low < needed:
-            raise ValueError(
-                f"ranks=({low}, {high}) leave no room for the windows. Span at least {needed} ranks."
-            )
+            raise ValueError(f"ranks=({low}, {high}) leave no room for the windows. Span at least {needed} ranks.")
         if max_strata > high - low:
-            raise ValueError(
-                f"max_strata={max_strata} is more than ranks=({low}, {high}) can hold. Lower it."
-            )
+            raise ValueError(f"max_strata={max_strata} is more than ranks=({low}, {high}) can hold. Lower it.")
         return cls(method, float(alpha), (low, high), window, max_strata, metric)
 
 
@@ -92,17 +86,15 @@ def fibertest(
         **options: Passed to `load`.
     """
     settings = Settings.checked(method, alpha, ranks, window, max_strata, metric)
-    cloud = load(source, precision, **options, **({"device": device} if "layer" in options else {}))
-    as_stored_weights = (
-        cloud.provenance["kind"].endswith("embedding") and cloud.provenance["precision"] == "stored"
-    )
+    cloud = load(source, precision, **options, **({"device": device} if options.get("layer") is not None else {}))
+    as_stored_weights = cloud.provenance["kind"].endswith("embedding") and cloud.provenance["precision"] == "stored"
     if precision is None and method == "paper" and as_stored_weights:
         cloud = cloud.rounded("bfloat16")
 
     dropped = np.unique(cloud.rows_of(exclude, "exclude"))
     tested = np.setdiff1d(np.arange(len(cloud.points)) if tokens is None else cloud.rows_of(tokens), dropped)
     if sample is not None:
-        tested = draw(tested, check_count("sample", sample), seed)
+        tested = draw(tested, check_count("sample", sample), check_count("seed", seed, 0))
     count = len(cloud.points) - len(dropped)
     _check_points(cloud, count, len(tested), settings.ranks)
     radii = _radii(cloud.points, tested, dropped, len(tested) == count, settings, device)
@@ -121,9 +113,7 @@ def fibertest(
         "exclude": cloud.token_ids[dropped].tolist(),
         "seed": None if sample is None else int(seed),
         "holm_family": family
-        + (
-            f"all {count:,} tokens" if len(tested) == count else f"{len(tested):,} tested tokens of {count:,}"
-        ),
+        + (f"all {count:,} tokens" if len(tested) == count else f"{len(tested):,} tested tokens of {count:,}"),
         "version": __version__,
     }
     return Result(summary, by_stratum, by_token, radii)
@@ -131,15 +121,11 @@ def fibertest(
 
 def _check_points(cloud: Cloud, count: int, tested: int, ranks: tuple[int, int]) -> None:
     if count < ranks[1]:
-        raise ValueError(
-            f"ranks={ranks} need at least {ranks[1]} points, but there are {count}. Lower the ranks."
-        )
+        raise ValueError(f"ranks={ranks} need at least {ranks[1]} points, but there are {count}. Lower the ranks.")
     if not tested:
         raise ValueError("No token is left to test. Check tokens= and exclude=.")
     if all((block == cloud.points[0]).all() for _, block in row_blocks(cloud.points, most_rows=1024)):
-        raise ValueError(
-            f"All {len(cloud.points):,} points are equal, so they have no geometry. Check the source."
-        )
+        raise ValueError(f"All {len(cloud.points):,} points are equal, so they have no geometry. Check the source.")
 
 
 def _radii(
@@ -176,9 +162,7 @@ def _detect(radii: np.ndarray, settings: Settings, count: int) -> tuple[Strata, 
                 "and no verdict. Remove duplicates, or scale very small coordinates up.",
                 stacklevel=3,
             )
-        found = in_parallel(
-            lambda block: cfar.find_strata(block, ranks, alpha, settings.window, most), blocks
-        )
+        found = in_parallel(lambda block: cfar.find_strata(block, ranks, alpha, settings.window, most), blocks)
         strata = Strata.joined(found)
         return strata, verdicts.holm_over_rows(strata)
 

@@ -72,9 +72,7 @@ def read_versioned(path: Path, supported: int) -> dict[str, Any]:
     except (ValueError, KeyError, TypeError, AttributeError):
         raise ValueError(f"{path} is damaged, or was not written by tokengeo.") from None
     if version > supported:
-        raise ValueError(
-            f"{path} has format {version}, and this release reads up to {supported}. Upgrade tokengeo."
-        )
+        raise ValueError(f"{path} has format {version}, and this release reads up to {supported}. Upgrade tokengeo.")
     return stored
 
 
@@ -91,7 +89,5 @@ def _read_table(path: Path, rows: int) -> pd.DataFrame:
     except (ValueError, KeyError, AttributeError) as error:
         raise ValueError(f"{path} is truncated or was edited ({error}). Save the result again.") from None
     if len(table) != rows:
-        raise ValueError(
-            f"{path} has {len(table):,} rows, but its summary says {rows:,}. Save the result again."
-        )
+        raise ValueError(f"{path} has {len(table):,} rows, but its summary says {rows:,}. Save the result again.")
     return table

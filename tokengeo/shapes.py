@@ -77,9 +77,7 @@ def strip_area(radius: np.ndarray, width: float = 0.2) -> np.ndarray:
 def whisker(n: int, seed: int = 0, share: float = 0.02) -> Shape:
     """Figure 4: a strip below the origin and a bare line above it, with `share` of the points on the line."""
     thin = round(share * n)
-    return _joined_at_origin(
-        (_box(n - thin, seed, [-0.5, -3], [0.5, 0]), 2), (_box(thin, seed, [0, 0], [0, 2]), 1)
-    )
+    return _joined_at_origin((_box(n - thin, seed, [-0.5, -3], [0.5, 0]), 2), (_box(thin, seed, [0, 0], [0, 2]), 1))
 
 
 def cusp(n: int, seed: int = 0) -> Shape:

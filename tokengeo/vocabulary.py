@@ -54,9 +54,7 @@ class Vocabulary:
         ids: list[int] = []
         absent: list[str | int] = []
         for token in [tokens] if isinstance(tokens, str | int) else tokens:
-            matches = [
-                at for at, names in enumerate(zip(self.texts, self.labels)) if token == at or token in names
-            ]
+            matches = [at for at, names in enumerate(zip(self.texts, self.labels)) if token == at or token in names]
             ids += matches
             absent += [] if matches else [token]
         return ids, absent
@@ -74,9 +72,7 @@ class Vocabulary:
             "number or date": lambda text: re.fullmatch(rf" ?(\d+|{MONTHS_AND_DAYS})", text),
             "whitespace or non-printing": lambda text: not text.strip() or not text.isprintable(),
         }
-        return pd.DataFrame(
-            {name: np.array([bool(rule(text)) for text in self.texts]) for name, rule in rules.items()}
-        )
+        return pd.DataFrame({name: np.array([bool(rule(text)) for text in self.texts]) for name, rule in rules.items()})
 
 
 def _from_bytes(label: str) -> str:

@@ -43,7 +43,5 @@ def error_share(squared_norms: np.ndarray, width: int, dtype: type[np.floating])
     order of summation, and 2|x||y| ≤ |x|² + |y|². The rest covers the norms, the casts, the sums and underflow.
     """
     number = np.finfo(dtype)
-    per_term = (
-        1.2 if dtype is np.float64 else 0.6
-    )  # eps is 2u; float64's norms are no better than its product
+    per_term = 1.2 if dtype is np.float64 else 0.6  # eps is 2u; float64's norms are no better than its product
     return (width + 16) * (per_term * float(number.eps) * squared_norms + 4 * float(number.tiny))

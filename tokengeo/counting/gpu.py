@@ -16,18 +16,14 @@ def nearest(
     """Radii, ids, and whether each row is proved exact."""
     count, width = points.shape
     stored = torch.cat([torch.tensor(block, device=device) for _, block in row_blocks(points)])
-    moved = (
-        stored.to(torch.float64, copy=True).mul_(frame.scale).sub_(torch.tensor(frame.centre, device=device))
-    )
+    moved = stored.to(torch.float64, copy=True).mul_(frame.scale).sub_(torch.tensor(frame.centre, device=device))
     norms = torch.einsum("ij,ij->i", moved, moved)
     share = torch.tensor(error_share(norms.cpu().numpy(), width, np.float64), device=device)
     floors = norms - share
     radii, ids = np.empty((len(rows), k)), np.empty((len(rows), k), np.int32)
     proved = np.empty(len(rows), bool)
 
-    for span in progress(
-        spans(len(rows), WORKING_VALUES // max(count, (k + 8) * width)), "Counting neighbours"
-    ):
+    for span in progress(spans(len(rows), WORKING_VALUES // max(count, (k + 8) * width)), "Counting neighbours"):
         query = torch.tensor(rows[span], device=device)
         lower = torch.addmm(floors, moved[query], moved.T, alpha=-2).add_(floors[query, None])
         bounds, ranked = lower.topk(min(k + SPARE + 1, count), largest=False)

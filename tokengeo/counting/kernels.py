@@ -80,9 +80,7 @@ def _prune(row: int, k: int, pool: tuple, slack: ndarray, upper: ndarray) -> Non
 
 
 @compiled
-def gather(
-    products: ndarray, top: int, left: int, k: int, floors: ndarray, slack: ndarray, pool: tuple
-) -> None:
+def gather(products: ndarray, top: int, left: int, k: int, floors: ndarray, slack: ndarray, pool: tuple) -> None:
     """Offer each pair of a tile to both of its points, which keep it if its lower bound is under their limit."""
     lowers, others, counts, limits = pool
     height, width = products.shape
@@ -112,9 +110,7 @@ def gather(
 
 
 @compiled
-def measure(
-    top: int, k: int, points: ndarray, order: ndarray, slack: ndarray, pool: tuple, out: tuple
-) -> None:
+def measure(top: int, k: int, points: ndarray, order: ndarray, slack: ndarray, pool: tuple, out: tuple) -> None:
     """Take the distances to each row's last candidates again, in float64."""
     lowers, others, counts, _ = pool
     radii, ids = out
@@ -129,9 +125,7 @@ def measure(
 
 
 @compiled
-def merge(
-    lower: ndarray, queries: ndarray, rows: ndarray, block: ndarray, left: int, scale: float, out: tuple
-) -> None:
+def merge(lower: ndarray, queries: ndarray, rows: ndarray, block: ndarray, left: int, scale: float, out: tuple) -> None:
     """Insert into each query's sorted neighbours those of `block` that the bound cannot rule out."""
     all_radii, all_ids = out
     for i in range(len(queries)):

@@ -17,9 +17,7 @@ def dimension_histograms(dimensions: Mapping[str, pd.Series], latent: int | None
     low, high = values.quantile([0.0005, 0.9995])
     for at, (name, column) in enumerate(dimensions.items()):
         bins = np.geomspace(0.8 * low, 1.25 * high, 90)
-        ax.hist(
-            column.dropna(), bins, label=name, color=f"C{at}", alpha=0.55, histtype="stepfilled", linewidth=0
-        )
+        ax.hist(column.dropna(), bins, label=name, color=f"C{at}", alpha=0.55, histtype="stepfilled", linewidth=0)
     if latent and latent < 2 * high:
         ax.axvline(latent, color="#444", linestyle=":", label=f"the whole space, {latent:,}")
     ax.set(xlabel="local dimension", ylabel="tokens")

@@ -40,17 +40,13 @@ def detector(result: Result, row: int) -> None:
 
     curve(left, radii, low, color=GREY, marker=".", markersize=3, linestyle="")
     edges = [*strata.first_rank, high]
-    for start, stop, dimension, colour in zip(
-        edges, edges[1:], strata.dimension, [BLUE, ORANGE, GREEN] * high
-    ):
+    for start, stop, dimension, colour in zip(edges, edges[1:], strata.dimension, [BLUE, ORANGE, GREEN] * high):
         left.plot(radii[start:stop], np.arange(start, stop), color=colour, label=f"slope {dimension:,.1f}")
     left.legend(fontsize="small", handlelength=1)
     middle.plot(ranks, np.where(np.isfinite(slopes), slopes, np.nan), color=GREY)
     p = window_pvalues(slopes, window)
     right.plot(ranks, p, color=GREY)
-    right.axhline(
-        result.summary["alpha"] / result.summary["max_strata"], color=RED, linewidth=1, label="threshold"
-    )
+    right.axhline(result.summary["alpha"] / result.summary["max_strata"], color=RED, linewidth=1, label="threshold")
     right.legend(fontsize="small", handlelength=1)
     for boundary in edges[1:-1][:1]:
         middle.axvspan(boundary - 2 * window, boundary - window, color=BLUE, alpha=0.25, linewidth=0)

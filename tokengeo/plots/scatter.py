@@ -14,14 +14,10 @@ from ..studies.calibration import METHODS, raw_pvalues
 from . import GREY, RED, panels
 
 
-def shape(
-    ax: Any, sample: Shape, marks: dict[str, int] | None = None, reach: float = np.inf, **style: Any
-) -> Any:
+def shape(ax: Any, sample: Shape, marks: dict[str, int] | None = None, reach: float = np.inf, **style: Any) -> Any:
     """The shape up to a height of `reach`. One in three dimensions is seen from the side and a little above."""
     points = _flattened(sample.points)
-    drawn = ax.scatter(
-        *points[abs(points[:, 1]) < reach].T, **{"s": 2, "linewidths": 0, **(style or {"color": GREY})}
-    )
+    drawn = ax.scatter(*points[abs(points[:, 1]) < reach].T, **{"s": 2, "linewidths": 0, **(style or {"color": GREY})})
     for at, (name, row) in enumerate((marks or {}).items()):
         ax.plot(*points[row], "o", color=f"C{at}")
         ax.annotate(name, points[row], xytext=(8, 2), textcoords="offset points", weight="bold")
@@ -43,9 +39,7 @@ def pvalues(sample: Shape, ranks: tuple[int, int] = (10, 200)) -> None:
         order, rejects = surprise.argsort(), result.tokens.rejects_manifold.to_numpy()
         layered = Shape(sample.points[order], sample.dimension, sample.to_singularity)
         drawn = shape(ax, layered, c=surprise[order], s=5, cmap="viridis_r", vmin=0, vmax=12)
-        ax.scatter(
-            *_flattened(sample.points)[rejects].T, s=45, facecolors="none", edgecolors=RED, linewidths=0.5
-        )
+        ax.scatter(*_flattened(sample.points)[rejects].T, s=45, facecolors="none", edgecolors=RED, linewidths=0.5)
         ax.set(title=f"{method}: {rejects.sum():,} rejecting")
     axes[0].figure.colorbar(drawn, ax=axes, shrink=0.8, label="−log₁₀ of the raw p")
 

@@ -101,9 +101,7 @@ def probe(
         backend: Any = LocalModel(files, resolve_device(device), dtype)
     else:
         if feedback != "token":
-            raise ValueError(
-                "A server takes only tokens as input. Use feedback='token', or run the model locally."
-            )
+            raise ValueError("A server takes only tokens as input. Use feedback='token', or run the model locally.")
         settings |= {"server": server, "served_as": served_as or files.name}
         limits = {"concurrency": concurrency, "timeout": timeout, "retries": retries}
         backend = Server(server, served_as or files.name, tokenizer, config.vocab_size, plan.needs, **limits)  # type: ignore[arg-type]
@@ -120,9 +118,7 @@ def probe(
     )
 
 
-def _prefixes(
-    prefix: str | Sequence[int] | None, plan: Plan, tokenizer: Any, start: list[int]
-) -> list[list[int]]:
+def _prefixes(prefix: str | Sequence[int] | None, plan: Plan, tokenizer: Any, start: list[int]) -> list[list[int]]:
     def encode(text: str) -> list[int]:
         return tokenizer(text, add_special_tokens=False)["input_ids"]
 
@@ -136,13 +132,9 @@ def _prefixes(
 def _check_fit(plan: Plan, config: Any, prefix_length: int, d: float | None, count: int) -> None:
     context = getattr(config, "max_position_embeddings", 10**9)
     if prefix_length + plan.m > context:
-        raise ValueError(
-            f"The prefix and m={plan.m} need {prefix_length + plan.m} positions; the model has {context}."
-        )
+        raise ValueError(f"The prefix and m={plan.m} need {prefix_length + plan.m} positions; the model has {context}.")
     if plan.option == "whitened" and count < FEWEST_TO_WHITEN:
-        warnings.warn(
-            f"Whitening is fitted to the probed tokens. Probe at least {FEWEST_TO_WHITEN}.", stacklevel=3
-        )
+        warnings.warn(f"Whitening is fitted to the probed tokens. Probe at least {FEWEST_TO_WHITEN}.", stacklevel=3)
     if d is not None:
         positions, ell = (
             1 if plan.option == 2 else plan.m,

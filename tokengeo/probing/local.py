@@ -38,9 +38,7 @@ class LocalModel:
     def begin_with_vectors(self, prefix: list[int]) -> Advance:
         """As `begin`, but the answer takes one embedding vector per row."""
         if tuple(prefix) not in self._after_prefix:
-            self._after_prefix[tuple(prefix)] = self._run(
-                input_ids=torch.tensor([prefix], device=self.device)
-            ).cache
+            self._after_prefix[tuple(prefix)] = self._run(input_ids=torch.tensor([prefix], device=self.device)).cache
         cache, fresh = copy.deepcopy(self._after_prefix[tuple(prefix)]), True
 
         def advance(vectors: torch.Tensor) -> torch.Tensor:
@@ -50,9 +48,7 @@ class LocalModel:
             output = self._run(inputs_embeds=vectors[:, None], cache=cache)
             cache, fresh = output.cache, False
             logits = output.logits[:, -1].float()
-            return torch.log_softmax(
-                logits, dim=1, out=logits
-            )  # in place: a new buffer costs more than the sums
+            return torch.log_softmax(logits, dim=1, out=logits)  # in place: a new buffer costs more than the sums
 
         return advance
 

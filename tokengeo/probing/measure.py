@@ -30,9 +30,7 @@ def measure(
     return points, responses
 
 
-def _along_greedy(
-    backend: Backend, plan: Plan, prefix: list[int], ids: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _along_greedy(backend: Backend, plan: Plan, prefix: list[int], ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     advance, fed = backend.begin(prefix), torch.tensor(ids)
     readings: list[torch.Tensor] = []
     response = []
@@ -66,14 +64,9 @@ def _from_frequencies(
     backend: Backend, plan: Plan, prefix: list[int], batch_size: int, ids: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     repeats = plan.repeats or 1
-    draws = np.concatenate(
-        [np.random.default_rng([plan.seed or 0, token]).random((repeats, plan.m)) for token in ids]
-    )
+    draws = np.concatenate([np.random.default_rng([plan.seed or 0, token]).random((repeats, plan.m)) for token in ids])
     queries = ids.repeat(repeats)
-    parts = [
-        sample_responses(backend.begin(prefix), queries[at], draws[at])
-        for at in spans(len(draws), batch_size)
-    ]
+    parts = [sample_responses(backend.begin(prefix), queries[at], draws[at]) for at in spans(len(draws), batch_size)]
     samples = torch.cat([part for part, _ in parts]).view(len(ids), repeats, plan.m)
     readings = []
     for drawn in [samples.flatten(1)] if plan.option == 2 else samples.unbind(dim=2):

@@ -31,9 +31,7 @@ class Plan:
         check_choice("option", option, DEFAULTS)
         check_choice("feedback", feedback, ("token", "expected"))
         if repeats is not None and (isinstance(option, str) or feedback != "token"):
-            raise ValueError(
-                "repeats counts sampled tokens, so it needs option 1, 2 or 3 and feedback='token'."
-            )
+            raise ValueError("repeats counts sampled tokens, so it needs option 1, 2 or 3 and feedback='token'.")
         return cls(
             option if isinstance(option, str) else int(option),
             DEFAULTS[option][0] if m is None else check_count("m", m),

@@ -44,16 +44,12 @@ def load_probe(folder: str | Path) -> Probed:
     folder = Path(folder).expanduser()
     state = read_versioned(folder / "probe.json", FORMAT_VERSION)
     if not state["finished"]:
-        raise ValueError(
-            f"{folder} stopped after {state['done']:,} tokens. Run the same probe again to finish it."
-        )
-    points, responses = (_open(folder / name) for name in FILES[:2])
+        raise ValueError(f"{folder} stopped after {state['done']:,} tokens. Run the same probe again to finish it.")
+    mapped, responses = (_open(folder / name) for name in FILES[:2])
     tokens, texts = (json.loads((folder / name).read_bytes()) for name in FILES[2:])
     origin = {**state["settings"], "kind": "probed", "precision": "stored", "version": state["version"]}
-    points = points if points.nbytes > MOST_BYTES_IN_MEMORY else np.array(points)
-    probed = Probed(
-        points, tokens["labels"], origin, np.array(tokens["ids"]), np.array(responses), texts, folder
-    )
+    points = mapped if mapped.nbytes > MOST_BYTES_IN_MEMORY else np.array(mapped)
+    probed = Probed(points, tokens["labels"], origin, np.array(tokens["ids"]), np.array(responses), texts, folder)
     return replace(probed, points=whitened_halves(points)) if origin["option"] == "whitened" else probed
 
 
@@ -83,12 +79,8 @@ def run_in(
                     continue
                 points, responses = measure(ids[start : span.stop])
                 if points.shape[1] != shape[0] or not np.isfinite(points).all():
-                    raise ValueError(
-                        "The model's output is not a finite number per token. Use dtype='float32'."
-                    )
-                for name, offset, rows in zip(
-                    FILES, offsets, (points.astype("<f4"), responses.astype("<i4"))
-                ):
+                    raise ValueError("The model's output is not a finite number per token. Use dtype='float32'.")
+                for name, offset, rows in zip(FILES, offsets, (points.astype("<f4"), responses.astype("<i4"))):
                     _write_at(folder / name, offset + start * rows[0].nbytes, rows)
                 state["done"] = span.stop
                 _write_json(folder / "probe.json", state)
@@ -102,9 +94,7 @@ def run_in(
 def _resume(folder: Path, settings: dict[str, Any], ids: np.ndarray) -> dict[str, Any] | None:
     if not (folder / "probe.json").exists():
         if present := [name for name in FILES if (folder / name).exists()]:
-            raise ValueError(
-                f"{folder} has a {present[0]} that no probe wrote. Give an empty folder as out=."
-            )
+            raise ValueError(f"{folder} has a {present[0]} that no probe wrote. Give an empty folder as out=.")
         return None
     state = read_versioned(folder / "probe.json", FORMAT_VERSION)
     if not state["done"]:
@@ -115,9 +105,7 @@ def _resume(folder: Path, settings: dict[str, Any], ids: np.ndarray) -> dict[str
     if json.loads((folder / "tokens.json").read_bytes())["ids"] != ids.tolist():
         changes.append("the tokens differ")
     if changes:
-        raise ValueError(
-            f"{folder} holds a run with other settings: {'; '.join(changes)}. Give another out=."
-        )
+        raise ValueError(f"{folder} holds a run with other settings: {'; '.join(changes)}. Give another out=.")
     return {"format_version": FORMAT_VERSION, **state}
 
 
@@ -125,9 +113,7 @@ def _start(
     folder: Path, settings: dict[str, Any], ids: np.ndarray, labels: list[str], shape: tuple[int, int]
 ) -> dict[str, Any]:
     if (needed := 4 * len(ids) * sum(shape)) > shutil.disk_usage(folder).free:
-        raise OSError(
-            f"This run needs {needed / 1e9:.1f} GB, more than is free in {folder}. Give another out=."
-        )
+        raise OSError(f"This run needs {needed / 1e9:.1f} GB, more than is free in {folder}. Give another out=.")
     state = {
         "format_version": FORMAT_VERSION,
         "version": __version__,
@@ -146,9 +132,7 @@ def _open(path: Path) -> np.memmap:
     try:
         return open_memmap(path, "r")
     except (ValueError, EOFError):
-        raise ValueError(
-            f"{path} is truncated. Copy the run again, or delete its folder and probe anew."
-        ) from None
+        raise ValueError(f"{path} is truncated. Copy the run again, or delete its folder and probe anew.") from None
 
 
 def _write_at(path: Path, position: int, rows: np.ndarray) -> None:

@@ -44,9 +44,7 @@ class Server:
         retries: int,
     ) -> None:
         if "@" in url or "?" in url:
-            raise ValueError(
-                f"The server's URL is saved with the run. Put its key in {KEY_VARIABLE} instead."
-            )
+            raise ValueError(f"The server's URL is saved with the run. Put its key in {KEY_VARIABLE} instead.")
         if not url.startswith(("http://", "https://")):
             raise ValueError(f"server must be a URL such as http://127.0.0.1:8000/v1, not {url!r}.")
         self.url = url.rstrip("/").removesuffix("/completions").removesuffix("/v1") + "/v1/completions"
@@ -67,9 +65,7 @@ class Server:
             columns.append(fed.tolist())
             prompts = [[*prefix, *row] for row in zip(*columns)]
             batches = [prompts[span] for span in spans(len(prompts), PROMPTS_PER_REQUEST)]
-            return torch.cat(
-                in_parallel(partial(self._log_p, self._steering), batches, workers=self.concurrency)
-            )
+            return torch.cat(in_parallel(partial(self._log_p, self._steering), batches, workers=self.concurrency))
 
         return advance
 
@@ -85,9 +81,7 @@ class Server:
             return {}
         top = self._entries(choice)
         if top.get(self.letter, -1.0) > -1e-9:
-            raise ValueError(
-                "The server applies logit_bias before it reports probabilities, which spoils them."
-            )
+            raise ValueError("The server applies logit_bias before it reports probabilities, which spoils them.")
         return bias
 
     def _log_p(self, steering: dict[str, Any], prompts: list[list[int]]) -> torch.Tensor:
@@ -102,9 +96,7 @@ class Server:
         logprobs = choice.get("logprobs") or {}
         positions = logprobs.get("content") or logprobs.get("top_logprobs") or []
         if len(positions) != 1 or not positions[0]:
-            raise ValueError(
-                "The server dropped a position: it gave no log-probabilities for the next token."
-            )
+            raise ValueError("The server dropped a position: it gave no log-probabilities for the next token.")
         try:
             if logprobs.get("content"):
                 pairs = [(entry["id"], entry["logprob"]) for entry in positions[0]["top_logprobs"]]
@@ -119,9 +111,7 @@ class Server:
                 "Raise its limit (vLLM: --max-logprobs), or use option 1 with a smaller ell."
             )
         if not 0 <= min(top) <= max(top) < self.vocabulary:
-            raise ValueError(
-                f"The server gave token id {max(top)}, which this model lacks. Is it the same model?"
-            )
+            raise ValueError(f"The server gave token id {max(top)}, which this model lacks. Is it the same model?")
         return top
 
     def _complete(self, prompts: list[list[int]], steering: dict[str, Any]) -> list[dict[str, Any]]:
@@ -146,17 +136,13 @@ class Server:
             answer = response.json()
             # llama.cpp has answered a batch with a list of whole completions.
             choices = [
-                choice
-                for part in (answer if isinstance(answer, list) else [answer])
-                for choice in part["choices"]
+                choice for part in (answer if isinstance(answer, list) else [answer]) for choice in part["choices"]
             ]
             choices.sort(key=lambda choice: choice["index"])
         except (ValueError, KeyError, TypeError):
             raise ValueError(f"The answer from {self.url} is not a completion. Check the URL.") from None
         if [choice["index"] for choice in choices] != list(range(len(prompts))):
-            raise ValueError(
-                f"The server dropped a position: it answered {len(choices)} of {len(prompts)} prompts."
-            )
+            raise ValueError(f"The server dropped a position: it answered {len(choices)} of {len(prompts)} prompts.")
         return choices
 
     @cached_property
@@ -168,9 +154,7 @@ class Server:
         try:
             response = self._client.post(self.url, json=body)
         except httpx2.RequestError as error:
-            raise Unavailable(
-                f"No answer from {self.url} ({type(error).__name__}). Is the server up?"
-            ) from None
+            raise Unavailable(f"No answer from {self.url} ({type(error).__name__}). Is the server up?") from None
         status = response.status_code
         if status == 200:
             return response

@@ -43,11 +43,7 @@ def role(model: str) -> str:
 
 def table1_row(model: str) -> dict[str, Any] | None:
     rows = table("table1").query("model == @name", local_dict={"name": alias(model) or ""})
-    return (
-        {str(key): None if pd.isna(value) else value for key, value in rows.iloc[0].items()}
-        if len(rows)
-        else None
-    )
+    return {str(key): None if pd.isna(value) else value for key, value in rows.iloc[0].items()} if len(rows) else None
 
 
 def counts_agree(summary: dict[str, Any]) -> bool:
@@ -68,9 +64,7 @@ def quartiles_agree(summary: dict[str, Any]) -> bool:
 
 
 def counts(row: dict[str, Any]) -> str:
-    return "{} manifold rejections, and {} fiber and {} base rejections of the bundle".format(
-        *map(row.get, COUNTS)
-    )
+    return "{} manifold rejections, and {} fiber and {} base rejections of the bundle".format(*map(row.get, COUNTS))
 
 
 def medians(row: dict[str, Any]) -> str:
@@ -113,9 +107,7 @@ def _table1(summaries: Iterable[dict[str, Any]], published_too: Iterable[str]) -
 
 def table1_beside(summary: dict[str, Any]) -> pd.DataFrame:
     """One model's row of Table 1, turned on its side, beside the published row if there is one."""
-    return (
-        _table1([summary], []).droplevel(0).T.rename(columns={"stand-in": "computed"}).reset_index(names=" ")
-    )
+    return _table1([summary], []).droplevel(0).T.rename(columns={"stand-in": "computed"}).reset_index(names=" ")
 
 
 def table1_across(summaries: list[dict[str, Any]]) -> pd.DataFrame:

@@ -44,9 +44,7 @@ class LocalKernels(AsyncKernelManager):
 
 @cache
 def code_state() -> str:
-    files = sorted(
-        path for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".js", ".csv")
-    )
+    files = sorted(path for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".js", ".csv"))
     return digest([path.read_text("utf-8") for path in [*files, Path("constraints.txt")]])
 
 
@@ -56,9 +54,7 @@ def model_state(model: str) -> Any:
     try:
         if (path := Path(model).expanduser()).is_file():
             return path.stat().st_size, path.stat().st_mtime_ns
-        return (
-            (path / "probe.json").read_text() if (path / "probe.json").is_file() else locate(model).revision
-        )
+        return (path / "probe.json").read_text() if (path / "probe.json").is_file() else locate(model).revision
     except (OSError, ValueError) as error:
         return error
 
@@ -95,7 +91,7 @@ def executed(page: Page, notebook: Any, findings: list[Finding], wanted: bool) -
             "request_save_on_cell_execute": False,
             "kernel_manager_class": LocalKernels,
         }
-        papermill.execute_notebook(source, path, page.parameters, **options)
+        papermill.execute_notebook(source, path, page.parameters, shutdown_kernel="immediate", **options)
         stamp.write_text(inputs)
     return nbformat.read(path, as_version=4)
 
@@ -132,9 +128,7 @@ def compile_book(parts: dict[str, list[Page]], sources: Path) -> bool:
     def present(pages: list[Page]) -> list[dict[str, str]]:
         return [{"file": page.name} for page in pages if any(sources.glob(f"{page.name}.*"))]
 
-    contents = [
-        {"caption": caption, "chapters": present(pages)} for caption, pages in list(parts.items())[1:]
-    ]
+    contents = [{"caption": caption, "chapters": present(pages)} for caption, pages in list(parts.items())[1:]]
     (sources / "_toc.yml").write_text(json.dumps({"format": "jb-book", "root": "index", "parts": contents}))
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", str(sources)]
     options = [

@@ -55,29 +55,21 @@ def build_folder() -> Path:
 def read_findings(name: str) -> list[Finding]:
     """The findings of this name, in the book's order."""
     return [
-        finding
-        for finding in json.loads((build_folder() / "findings.json").read_bytes())
-        if finding["name"] == name
+        finding for finding in json.loads((build_folder() / "findings.json").read_bytes()) if finding["name"] == name
     ]
 
 
 def map_figures(model: str) -> list[str]:
     """Which of Figures 7 to 10 a model's map is, or stands in for."""
     models = [published.alias(model), *published.STAND_INS.get(model, [])]
-    return [
-        item
-        for item, (what, wanted, _) in SCORECARD["manifold"].items()
-        if "map" in what and wanted in models
-    ]
+    return [item for item, (what, wanted, _) in SCORECARD["manifold"].items() if "map" in what and wanted in models]
 
 
 def status(paper: str, item: str, verdicts: list[Finding]) -> tuple[str, str, str]:
     """An item's status, detail and link. A run on the paper's own model comes before one on a stand-in."""
     _, wanted, page = SCORECARD[paper][item]
     found = [verdict for verdict in verdicts if verdict["item"] == f"{paper} {item}"]
-    own = [
-        verdict for verdict in found if wanted is None or published.alias(verdict["model"] or "") == wanted
-    ]
+    own = [verdict for verdict in found if wanted is None or published.alias(verdict["model"] or "") == wanted]
     if not found:
         return "not run in this build", "", f"{page}.html"
     first = (own or found)[0]

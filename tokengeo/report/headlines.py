@@ -16,10 +16,7 @@ def paragraphs() -> list[str]:
         "What survives": _survives(),
         "What prompting recovers": _prompting(),
     }
-    return [
-        f"**{title}.** {' '.join(sentences) or 'Not run in this build.'}"
-        for title, sentences in parts.items()
-    ]
+    return [f"**{title}.** {' '.join(sentences) or 'Not run in this build.'}" for title, sentences in parts.items()]
 
 
 def _reproduces() -> Iterator[str]:
@@ -46,7 +43,7 @@ def _fragile() -> Iterator[str]:
         )
     for run in read_findings("nulls"):
         rates = pd.DataFrame(run["rates"]).query("method == 'paper'")["raw rate at 0.01"]
-        yield f"On smooth shapes, a stated [false-alarm rate](limits/calibration) of 1% is really up to {rates.max():.0%}."
+        yield f"On smooth shapes, [a false-alarm rate](limits/calibration) of 1% is really up to {rates.max():.0%}."
 
 
 def _survives() -> Iterator[str]:
@@ -60,7 +57,8 @@ def _survives() -> Iterator[str]:
             yield "So the paper's main conclusion stands, on other tokens than it names."
     for run in read_findings("behaviour"):
         more = sum(row["p after Holm"] < 0.05 and row["effect"] > 0 for row in run["effects"])
-        yield f"Rejected tokens made the output [clearly less stable](limits/behaviour) in {more} of {len(run['effects'])} tests."
+        tests = len(run["effects"])
+        yield f"Rejected tokens made the output [clearly less stable](limits/behaviour) in {more} of {tests} tests."
 
 
 def _prompting() -> Iterator[str]:

@@ -33,12 +33,7 @@ def main() -> None:
     arguments = sys.argv[1:]
     given = papermill.make_context("papermill", list(arguments), resilient_parsing=True).params
     notebook, output = given.get("notebook_path"), None
-    if (
-        notebook
-        and Path(notebook).is_file()
-        and not given.get("output_path")
-        and not given.get("help_notebook")
-    ):
+    if notebook and Path(notebook).is_file() and not given.get("output_path") and not given.get("help_notebook"):
         model = dict([*given["parameters"], *given["parameters_raw"]]).get("model", "default")
         name = re.sub(r"[^\w.]+", "-", model).strip("-.")[-100:]
         output = BUILD / "papermill" / f"{Path(notebook).stem}-{name}.ipynb"

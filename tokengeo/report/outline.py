@@ -59,13 +59,8 @@ def outline(models: Sequence[str], probed: Sequence[str], studied: str, full: bo
         "The manifold paper": chapters("manifold/tables", "manifold/persistence", gathers=True) + per_model,
         "The probing paper": [
             *chapters("probing/theory"),
-            *(
-                notebook(f"probing/{slug(model)}", "probing", True, model=model, **every_token)
-                for model in probed
-            ),
-            notebook(
-                "probing/measurements", "measurements", model="EleutherAI/pythia-70m", held_out=HELD_OUT
-            ),
+            *(notebook(f"probing/{slug(model)}", "probing", True, model=model, **every_token) for model in probed),
+            notebook("probing/measurements", "measurements", model="EleutherAI/pythia-70m", held_out=HELD_OUT),
             *chapters("probing/running", gathers=True),
         ],
         "How far the results hold": [

@@ -44,9 +44,7 @@ def check_parameters(cells: list[str]) -> None:
 def check_names(given: list[str], known: list[str]) -> None:
     for name in given:
         if name not in known:
-            close = "".join(
-                f" Did you mean {match}?" for match in difflib.get_close_matches(name, known, n=1)
-            )
+            close = "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, known, n=1))
             raise ValueError(f"This notebook has no parameter {name!r}.{close} It takes {', '.join(known)}.")
 
 
@@ -106,8 +104,7 @@ def show(table: pd.DataFrame, percent: str = "share|^power|^overlap") -> None:
         return
     head = "".join(f"<th>{html.escape(str(name).replace('_', ' '))}</th>" for name in table.columns)
     rows = [
-        [cell(str(name), value) for name, value in zip(table.columns, row)]
-        for row in table.astype(object).to_numpy()
+        [cell(str(name), value) for name, value in zip(table.columns, row)] for row in table.astype(object).to_numpy()
     ]
     display(HTML(html_table(head, rows)))
 
@@ -122,9 +119,7 @@ def _sparkline(radii: np.ndarray) -> str:
     """A volume curve on log-log axes, the size of a word."""
     ranks = np.unique(np.geomspace(1, len(radii) - 1, 40).astype(int))
     ranks = ranks[radii[ranks] > 0]
-    x, y = (
-        (values - values.min()) / (np.ptp(values) or 1) for values in (np.log(radii[ranks]), np.log(ranks))
-    )
+    x, y = ((values - values.min()) / (np.ptp(values) or 1) for values in (np.log(radii[ranks]), np.log(ranks)))
     points = " ".join(f"{2 + 86 * across:.0f},{38 - 36 * up:.0f}" for across, up in zip(x, y))
     line = f'<polyline points="{points}" fill="none" stroke="#0173b2" stroke-width="1.5"/>'
     return f'<svg width="90" height="40" role="img" aria-label="volume against radius">{line}</svg>'

@@ -75,9 +75,7 @@ def staged(notebook: Any, page: Page) -> Any:
             tags = {"remove-input"}
         cell.metadata = nbformat.from_dict({"tags": sorted(tags), "mystnb": options})
     if page.per_model and page.model:
-        name = plain(published.title(page.model)) + (
-            " (stand-in)" if page.model in published.STAND_INS else ""
-        )
+        name = plain(published.title(page.model)) + (" (stand-in)" if page.model in published.STAND_INS else "")
         notebook.cells[0].source = re.sub(
             r"^# (.)", lambda found: f"# {name}: {found[1].lower()}", notebook.cells[0].source
         )

@@ -10,6 +10,8 @@ from ..checks import check_choice
 from ..cloud import PRECISIONS, Cloud, as_points, new_cloud
 from . import arrays, frames, tables
 
+OTHER_FORMATS = (".gz", ".bz2", ".xz", ".zip", ".xlsx", ".xls", ".ods", ".pkl", ".h5", ".json", ".gguf")
+
 
 def load(source: Any, precision: str | None = None, **options: Any) -> Cloud:
     """Read points from a model, a file or memory.
@@ -27,6 +29,7 @@ def load(source: Any, precision: str | None = None, **options: Any) -> Cloud:
         device: Where to run the model, with `layer`.
         key: For a file of several arrays, the one to read.
         label_column: For a table, the name or position of the labels, or `False` if it has none.
+        drop_columns: For a table, columns to leave out. `[]` keeps whole numbers that could be an index.
         header: For a text table, whether its first row names the columns.
         sep: For a text table, the separator; `" "` means any spaces and tabs.
         decimal: For a text table, `"."` or `","`.
@@ -41,16 +44,14 @@ def load(source: Any, precision: str | None = None, **options: Any) -> Cloud:
 def _read(source: Any, options: dict[str, Any]) -> Cloud:
     def allow(what: str, *names: str) -> None:
         if unknown := sorted(options.keys() - set(names)):
-            raise ValueError(
-                f"{unknown[0]}= does not apply to {what}, which takes {', '.join(names) or 'no options'}."
-            )
+            raise ValueError(f"{unknown[0]}= does not apply to {what}, which takes {', '.join(names) or 'no options'}.")
 
     if isinstance(source, Cloud):
         allow("a cloud")
         as_points(source.points)
         return source
     if isinstance(source, pd.DataFrame):
-        allow("a DataFrame", "label_column")
+        allow("a DataFrame", "label_column", "drop_columns")
         return new_cloud(*frames.split_frame(source, **options), model="DataFrame")
     if not isinstance(source, str | os.PathLike):
         allow("an array")
@@ -75,9 +76,11 @@ def _read(source: Any, options: dict[str, Any]) -> Cloud:
         allow(f"a {suffix} file", "key")
         return new_cloud(arrays.read_array(path, options.get("key")), model=str(source))
     if suffix == ".parquet":
-        allow("a Parquet file", "label_column")
+        allow("a Parquet file", "label_column", "drop_columns")
         return new_cloud(*frames.split_frame(frames.read_parquet(path), **options), model=str(source))
-    allow("a text table", "label_column", "header", "sep", "decimal", "skip_rows", "encoding")
+    if suffix in OTHER_FORMATS:
+        raise ValueError(f"{source} is a {suffix} file, which is not read. Unpack it, or save it as CSV or .npy.")
+    allow("a text table", "label_column", "drop_columns", "header", "sep", "decimal", "skip_rows", "encoding")
     return new_cloud(*tables.read_table(path, **options), model=str(source))
 
 

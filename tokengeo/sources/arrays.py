@@ -15,19 +15,19 @@ from safetensors import SafetensorError, safe_open
 
 from ..checks import check_shape
 
-SUFFIXES = (".npy", ".npz", ".pt", ".pth", ".safetensors")
+SUFFIXES = (".npy", ".npz", ".pt", ".pth", ".bin", ".safetensors")
 Tensors = dict[str, tuple[tuple[int, ...], Callable[[], Any]]]  # name: (shape, how to read it)
 
 
 def read_array(path: Path, key: str | None) -> Any:
     """The file's only matrix, or the one named `key`."""
     tensors = open_tensors(path, path.suffix.lower())
-    matrices = [name for name, (shape, _) in tensors.items() if len(shape) == 2] or list(tensors)
+    matrices = [name for name, (shape, _) in tensors.items() if len(shape) >= 2] or list(tensors)
     if key is None and len(matrices) == 1:
         key = matrices[0]
     if key not in tensors:
         listed = ", ".join(f"{name!r} {tensors[name][0]}" for name in matrices[:12]) or "none"
-        fault = f"{len(matrices)} matrices" if key is None else f"nothing named {key!r}"
+        fault = f"{len(matrices)} arrays" if key is None else f"nothing named {key!r}"
         raise ValueError(f"{path} holds {fault}. Choose with key= from: {listed}.")
     shape, read = tensors[key]
     check_shape(shape)
@@ -46,10 +46,7 @@ def open_tensors(path: Path, suffix: str) -> Tensors:
         if suffix == ".safetensors":
             file = safe_open(path, framework="pt")
             names = file.keys()
-            return {
-                name: (tuple(file.get_slice(name).get_shape()), partial(file.get_tensor, name))
-                for name in names
-            }
+            return {name: (tuple(file.get_slice(name).get_shape()), partial(file.get_tensor, name)) for name in names}
         return _open_torch(path)
 
 
@@ -62,9 +59,7 @@ def _open_npz(path: Path) -> Tensors:
     with zipfile.ZipFile(path) as archive:
         for member in archive.namelist():
             with archive.open(member) as file:
-                header = (
-                    npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-                )
+                header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
                 tensors[member.removesuffix(".npy")] = header(file)[0], partial(read, member)
     return tensors
 
@@ -107,6 +102,4 @@ def _readable(path: Path) -> Iterator[None]:
         zlib.error,
     ) as error:
         cause = str(error).partition("\n")[0]
-        raise ValueError(
-            f"{path} is truncated, damaged or not an array file ({cause}). Save it again."
-        ) from None
+        raise ValueError(f"{path} is truncated, damaged or not an array file ({cause}). Save it again.") from None

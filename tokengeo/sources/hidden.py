@@ -31,11 +31,11 @@ def read_hidden_states(
     check_shape((len(ids), config.hidden_size))
 
     before, after = special_tokens(tokenizer)
-    longest = min(
-        LONGEST_WINDOW, tokenizer.model_max_length, getattr(config, "max_position_embeddings", 10**9)
-    )
     network = load_network(files, "AutoModel", resolve_device(device))
     network = network.get_encoder() if config.is_encoder_decoder else network
+    # RoBERTa and its kin number their positions from after the padding id.
+    unusable = getattr(getattr(network, "embeddings", None), "padding_idx", -1) + 1
+    longest = min(LONGEST_WINDOW, getattr(config, "max_position_embeddings", 10**9) - unusable)
     states = []
     for span in progress(spans(len(ids), longest - len(before) - len(after)), "Running the model"):
         with torch.inference_mode():

@@ -20,6 +20,7 @@ ALIASES = {
     "mistral7b": "mistralai/Mistral-7B-v0.1",
     "pythia6.9b": "EleutherAI/pythia-6.9b",
 }
+MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".model")
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class ModelFiles:
         """Part of a file on the hub, or None from a server that only sends files whole."""
         url = hf.hf_hub_url(self.name, filename, revision=self.revision)
         headers = {"Range": f"bytes={start}-{start + length - 1}", "Accept-Encoding": "identity"}
-        request = {"headers": hf.utils.build_hf_headers(headers=headers), "follow_redirects": True}
+        request: dict[str, Any] = {"headers": hf.utils.build_hf_headers(headers=headers), "follow_redirects": True}
         timeout, data = hf.constants.HF_HUB_DOWNLOAD_TIMEOUT, bytearray()
         with (
             _explained(self.name),
@@ -81,9 +82,7 @@ class ModelFiles:
                     data += chunk
                     bar.update(len(chunk))
         if len(data) != length:
-            raise ValueError(
-                f"{filename} of {self.name} is truncated: got {len(data):,} of {length:,} bytes."
-            )
+            raise ValueError(f"{filename} of {self.name} is truncated: got {len(data):,} of {length:,} bytes.")
         return data
 
 
@@ -93,7 +92,7 @@ def locate(model: str | Path, revision: str | None = None) -> ModelFiles:
     if (folder / "config.json").is_file():
         if revision:
             raise ValueError(f"{model} is a local folder, which has no revisions. Leave out revision.")
-        files = sorted(path for path in folder.iterdir() if path.is_file())
+        files = sorted(path for path in folder.iterdir() if path.suffix in MODEL_SUFFIXES)
         state = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
         return ModelFiles(str(folder.resolve()), digest(state), local=True)
     if folder.is_dir() and model not in ALIASES:

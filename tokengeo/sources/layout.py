@@ -3,12 +3,14 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from .columns import LABEL_NAMES, MISSING, NUMBER
+
 SEPARATORS = ("\t", ";", ",", " ")
-NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?)|NA|#N/A", re.IGNORECASE)
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 Rows = dict[int, list[str]]  # the cells of each line that has any, by line number from 0
@@ -26,30 +28,32 @@ class Layout:
 
 
 def is_number(cell: str) -> bool:
-    return NUMBER.fullmatch(cell.strip()) is not None
+    """A number, or what stands for a missing one."""
+    return bool(NUMBER.fullmatch(cell.strip()) or MISSING.fullmatch(cell.strip()))
 
 
-def split_lines(lines: dict[int, str], sep: str, quoting: int = csv.QUOTE_MINIMAL) -> Rows:
-    rows = {}
-    for number, line in lines.items():
-        line = line.replace("\t", " ").strip(" \r\n") if sep == " " else line
-        cells = next(csv.reader([line], delimiter=sep, quoting=quoting, skipinitialspace=sep == " "), [])  # type: ignore[arg-type]
+def records(lines: Iterable[str], sep: str, quoting: int, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+    """Each row that has any cells, with the number of its first line. Trailing empty cells are dropped."""
+    if sep == " ":
+        lines = (line.replace("\t", " ").strip(" \n") for line in lines)
+    reader = csv.reader(lines, delimiter=sep, quoting=quoting, skipinitialspace=sep == " ", strict=strict)  # type: ignore[arg-type]
+    start = 0
+    for cells in reader:
         while cells and not cells[-1].strip():
             cells.pop()
         if cells:
-            rows[number] = cells
-    return rows
+            yield start, cells
+        start = reader.line_num
 
 
-def find_separator(lines: dict[int, str]) -> str:
-    """The first separator that cuts most of the last lines into numbers, give or take a label."""
-    last = dict(list(lines.items())[-50:])
+def find_separator(lines: list[str]) -> str:
+    """The first separator that cuts most of these lines into numbers, give or take a few labels."""
     for sep in SEPARATORS:
-        rows = split_lines(last, sep).values()
+        rows = [cells for line in lines for _, cells in records([line], sep, csv.QUOTE_MINIMAL)]
         good = sum(len(row) > 1 and 2 * sum(map(is_number, row)) >= sum(map(bool, row)) for row in rows)
         if good and 2 * good >= len(rows):
             return sep
-    return next((sep for sep in SEPARATORS if all(sep in line for line in last.values())), "\t")
+    return next((sep for sep in SEPARATORS if all(sep in line for line in lines)), "\t")
 
 
 def find_layout(rows: Rows, sep: str, header: bool | None, decimal: str | None) -> Layout:
@@ -64,9 +68,7 @@ def find_layout(rows: Rows, sep: str, header: bool | None, decimal: str | None) 
 
     # Coordinates are the columns that hold numbers in most rows. A title or a header has none there.
     body = [row for row in rows.values() if len(row) == width and any(map(is_number, row))] or [top]
-    numeric = [
-        at for at in range(width) if 2 * sum(at < len(row) and is_number(row[at]) for row in body) > len(body)
-    ]
+    numeric = [at for at in range(width) if 2 * sum(at < len(row) and is_number(row[at]) for row in body) > len(body)]
 
     def has_numbers(number: int) -> bool:
         return any(is_number(cell) for at, cell in enumerate(rows[number]) if at in numeric)
@@ -74,15 +76,16 @@ def find_layout(rows: Rows, sep: str, header: bool | None, decimal: str | None) 
     def is_header(number: int) -> bool:
         return len(rows[number]) >= width and not has_numbers(number)
 
-    first_full = next(
-        (number for number in numbers if len(rows[number]) >= width and has_numbers(number)), None
-    )
+    first_full = next((number for number in numbers if len(rows[number]) >= width and has_numbers(number)), None)
     if first_full is None:
         raise ValueError("no column holds only numbers. Give sep= or decimal=.")
     above = [number for number in numbers if number < first_full]
     header_line = next((number for number in reversed(above) if is_header(number)), None)
     if header_line is not None and header is False:
         raise ValueError(f"line {header_line + 1} is not numbers, but header=False. Give skip_rows=.")
+    corner = []
+    if header and header_line is None and above and len(rows[above[-1]]) == width - 1:
+        header_line, corner = above[-1], [""]  # R, for one, gives the row names no heading
     if header_line is None and promised is None and header is not False:
         below = [row for number, row in rows.items() if number > first_full and len(row) == width]
         if header or _numbers_the_columns(rows[first_full], below, numeric, first_full):
@@ -90,17 +93,15 @@ def find_layout(rows: Rows, sep: str, header: bool | None, decimal: str | None) 
 
     # Without a header above it, a short row with numbers is a broken row rather than a title.
     data = (
-        [n for n in numbers if n > header_line]
-        if header_line is not None
-        else [n for n in numbers if has_numbers(n)]
+        [n for n in numbers if n > header_line] if header_line is not None else [n for n in numbers if has_numbers(n)]
     )
     if not data:
         raise ValueError("it has a header but no rows.")
     sample = [rows[number] for number in numbers if number >= data[0]]
-    names = None if header_line is None else rows[header_line]
-    decimal = decimal or _find_decimal(
-        [row[at].strip() for row in sample for at in numeric if at < len(row)], sep
-    )
+    names = None if header_line is None else corner + rows[header_line]
+    if names and names[0] == "#" and len(names) > width:  # as np.savetxt writes a header
+        names = names[1:]
+    decimal = decimal or _find_decimal([row[at].strip() for row in sample for at in numeric if at < len(row)], sep)
     return Layout(sep, decimal, names, data[0], max(width, len(names or ())), promised, sample)
 
 
@@ -109,21 +110,24 @@ def _has_words(rows: Rows) -> bool:
 
 
 def _numbers_the_columns(row: list[str], below: list[list[str]], numeric: list[int], line: int) -> bool:
-    """Whether a first row such as 0,1,2 is the header that pandas writes, and not a point."""
-    cells = [row[at].strip() for at in numeric if is_number(row[at])]
-    if len(cells) < 2 or not all(cell.isdigit() for cell in cells):
+    """Whether a first row of numbers, such as pandas' 0,1,2, is a header and not a point."""
+    has_corner = not is_number(row[0])
+    cells = [row[at].strip() for at in numeric if at or not has_corner]
+    if not cells or not all(map(NUMBER.fullmatch, cells)):
         return False
-    steps = np.diff([int(cell) for cell in cells])
-    counts_up = cells[0] == "0" and (steps == 1).all()
-    whole_below = all(re.fullmatch(r"\s*[+-]?\d*\s*", other[at]) for other in below for at in numeric)
-    named_corner = len(cells) < len(numeric) or not row[0].strip()
-    titled = any(cell.strip().lower() in ("label", "token", "word") for cell in row) and counts_up
-    if (steps > 0).all() and named_corner or titled or counts_up and not whole_below:
+    steps = np.diff([float(cell.replace(",", ".")) for cell in cells])
+    whole, rising = all(map(str.isdigit, cells)), bool((steps > 0).all())
+    consecutive = whole and bool((steps == 1).all())
+    from_zero = consecutive and cells[0] == "0"
+    stands_out = whole and not all(re.fullmatch(r"\s*[+-]?\d*\s*", other[at]) for other in below for at in numeric)
+    blank, named = not row[0], row[0].strip().lower() in LABEL_NAMES
+    if (blank and (whole or rising)) or (named and (stands_out or consecutive)):
         return True
-    if counts_up or (not whole_below and (steps > 0).all() and len(cells) > 2):
-        raise ValueError(
-            f"line {line + 1} could be column names or a point. Give header=True or header=False."
-        )
+    if len(cells) > 1 and ((from_zero and stands_out) or (has_corner and 0 in numeric and whole and stands_out)):
+        return True
+    ordered = rising and stands_out and (len(cells) > 2 or has_corner or from_zero)
+    if blank or ordered or (from_zero and len(cells) > 1) or (consecutive and len(cells) > 2 and has_corner):
+        raise ValueError(f"line {line + 1} could be column names or a point. Give header=True or header=False.")
     return False
 
 

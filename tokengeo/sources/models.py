@@ -47,9 +47,7 @@ def load_tokenizer(files: ModelFiles) -> Any | None:
 
 def require_tokenizer(files: ModelFiles) -> Any:
     if (tokenizer := load_tokenizer(files)) is None:
-        raise OSError(
-            f"{files.name} has no tokenizer files. Save its tokenizer beside it with save_pretrained."
-        )
+        raise OSError(f"{files.name} has no tokenizer files. Save its tokenizer beside it with save_pretrained.")
     return tokenizer
 
 

@@ -3,18 +3,18 @@
 import csv
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
 from ..checks import MAX_POINTS, check_choice, check_count, check_shape
-from .frames import LABEL_NAMES, LabelColumn, choose_columns
-from .layout import Layout, find_layout, find_separator, is_number, split_lines
+from .columns import LABEL_NAMES, Column, ColumnName, choose
+from .layout import Layout, find_layout, find_separator, records
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".vec", ".dat")
 MAX_TEXT_BYTES = 8 * 2**30
@@ -23,7 +23,8 @@ SAMPLE_LINES = 200
 
 def read_table(
     path: Path,
-    label_column: LabelColumn = None,
+    label_column: ColumnName | None = None,
+    drop_columns: Sequence[ColumnName] | None = None,
     header: bool | None = None,
     sep: str | None = None,
     decimal: str | None = None,
@@ -36,18 +37,23 @@ def read_table(
     if sep is not None and len(sep) != 1:
         raise ValueError(f"sep must be one character, not {sep!r}.")
     if (size := path.stat().st_size) > MAX_TEXT_BYTES:
-        raise ValueError(
-            f"{path} has {size:,} bytes; the limit for text is {MAX_TEXT_BYTES:,}. Save it as .npy."
-        )
+        raise ValueError(f"{path} has {size:,} bytes; the limit for text is {MAX_TEXT_BYTES:,}. Save it as .npy.")
     try:
         with path.open(encoding=encoding) as file:
-            filled = ((n, line) for n, line in enumerate(file) if n >= skip_rows and line.strip(" \t\n,;"))
-            lines = dict(islice(filled, SAMPLE_LINES))
-            sep = sep or find_separator(lines)
-            file.seek(0)
-            quoting = _find_quoting(file, sep)
-        layout = find_layout(split_lines(lines, sep, quoting), sep, header, decimal)
-        return _split(_parse(path, layout, quoting, encoding, label_column), layout, label_column)
+
+            def lines() -> Iterable[str]:
+                file.seek(0)
+                return islice(file, skip_rows, None)
+
+            if sum(1 for line in lines() if line.strip()) > MAX_POINTS + SAMPLE_LINES:
+                raise ValueError(f"it is past the limit of {MAX_POINTS:,} points. Take a random sample of the rows.")
+            sep = sep or find_separator(
+                list(islice((line for line in lines() if line.strip(" \t\n,;")), SAMPLE_LINES))[-50:]
+            )
+            quoting = _find_quoting(lines(), sep)
+            rows = {skip_rows + line: cells for line, cells in islice(records(lines(), sep, quoting), SAMPLE_LINES)}
+        layout = find_layout(rows, sep, header, decimal)
+        return _split(_parse(path, layout, quoting, encoding, label_column), layout, label_column, drop_columns)
     except UnicodeError:
         raise ValueError(
             f"{path} is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or give encoding= "
@@ -59,35 +65,28 @@ def read_table(
 
 def _find_quoting(lines: Iterable[str], sep: str) -> int:
     """GloVe files and plain TSV have bare quotes as tokens, which must not swallow the lines after them."""
-    edge = "[ \t]" if sep == " " else re.escape(sep)
-    inside = r'[^"\t]' if sep == "\t" else '[^"]'
-    unclosed = re.compile(rf'(^|{edge})"(?!({inside}|"")*"({edge}|$))')
-    quoting, count = csv.QUOTE_MINIMAL, 0
-    for line in lines:
-        count += bool(line.strip())
-        if count > MAX_POINTS + SAMPLE_LINES:
-            raise ValueError(
-                f"it is past the limit of {MAX_POINTS:,} points. Take a random sample of the rows."
-            )
-        if sep in " \t" and '"' in line and unclosed.search(line):
-            quoting = csv.QUOTE_NONE
-    return quoting
+    swallowed = re.compile(rf"{re.escape(sep)}[\d.,eE+-]+\s*\n" if sep != " " else r"( [\d.,eE+-]+){2}")
+    sound = 0  # lines
+    with suppress(csv.Error):
+        for line, cells in records(lines, sep, csv.QUOTE_MINIMAL, strict=True):
+            if swallowed.search("\0".join(cells)):
+                break
+            sound = line + 1
+        else:
+            return csv.QUOTE_MINIMAL
+    if sep in " \t":
+        return csv.QUOTE_NONE
+    raise ValueError(f"the row after line {sound} opens a quote that it does not close. Close or double it.")
 
 
-def _parse(
-    path: Path, layout: Layout, quoting: int, encoding: str, label_column: LabelColumn
-) -> pd.DataFrame:
+def _parse(path: Path, layout: Layout, quoting: int, encoding: str, label_column: ColumnName | None) -> pd.DataFrame:
     """The data rows, indexed by line number. Columns that could be labels stay text."""
     names = layout.names or []
     as_text = {0, 1, layout.width - 1, layout.width}
-    as_text |= {
-        at for at, name in enumerate(names) if name == label_column or name.strip().lower() in LABEL_NAMES
-    }
+    as_text |= {at for at, name in enumerate(names) if name == label_column or name.strip().lower() in LABEL_NAMES}
     as_text |= {label_column % layout.width} if type(label_column) is int else set()
     with path.open(encoding=encoding) as file, warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", pd.errors.DtypeWarning
-        )  # a stray word is reported later, with its line
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # a stray word is reported later, with its line
         for _ in range(layout.first_line):
             file.readline()
         spare = max(1, *(len(row) + 1 - layout.width for row in layout.sample))
@@ -117,10 +116,11 @@ def _parse(
         filled[at] &= table[at].str.strip() != ""
     if (long := filled.iloc[:, layout.width :].any(axis=1)).any():
         raise _ragged(long.idxmax(), int(np.flatnonzero(filled.loc[long.idxmax()])[-1]) + 1, layout)
-    return table.loc[filled.any(axis=1), filled.any(axis=0)]
+    named = table.columns.isin([at for at, name in enumerate(names) if name.strip()])
+    return table.loc[filled.any(axis=1), filled.any(axis=0) | named]
 
 
-def _ragged(line: Any, cells: int, layout: Layout) -> ValueError:
+def _ragged(line: Any, cells: Any, layout: Layout) -> ValueError:
     return ValueError(
         f"line {line} has {cells} cells, but the other rows have {layout.width}. Mend that row; "
         "if it is a title or a header, give skip_rows= or header=, and if the separator is wrong, sep=."
@@ -128,72 +128,30 @@ def _ragged(line: Any, cells: int, layout: Layout) -> ValueError:
 
 
 def _split(
-    table: pd.DataFrame, layout: Layout, label_column: LabelColumn
+    table: pd.DataFrame, layout: Layout, label_column: ColumnName | None, drop_columns: Sequence[ColumnName] | None
 ) -> tuple[np.ndarray, list[str] | None]:
     if layout.promised_rows not in (None, len(table)):
-        raise ValueError(
-            f"its first line promises {layout.promised_rows} rows, but it has {len(table)}: truncated?"
-        )
+        raise ValueError(f"its first line promises {layout.promised_rows} rows, but it has {len(table)}: truncated?")
     check_shape(table.shape)
-    columns = [table[name] for name in table]
-    numbers = [_as_numbers(column, layout.decimal) for column in columns]
-    header = layout.names
-    names = [(header + [""] * layout.width)[int(at)] if header else f"column {int(at) + 1}" for at in table]
-    texts = [at for at, column in enumerate(columns) if _is_text(column, numbers[at])]
-    label, coordinates = choose_columns(names, texts, label_column, numbers.__getitem__)
+    names = (
+        [*layout.names, *[""] * layout.width] if layout.names else [f"column {at + 1}" for at in range(layout.width)]
+    )
+    columns = [Column.read(names[at], table[at], layout.decimal) for at in table]
+    label, coordinates = choose(columns, label_column, drop_columns)
     if not coordinates:
         raise ValueError("no column holds only numbers. Give sep= or decimal=.")
-
-    for at in coordinates:
-        if (bad := np.flatnonzero(~np.isfinite(numbers[at]))).size:
-            line, cell = table.index[bad[0]], columns[at].iloc[bad[0]]
-            if table.loc[line].iloc[at:].isna().all():
-                raise _ragged(line, at, layout)
+    for column in coordinates:
+        if (bad := np.flatnonzero(~np.isfinite(column.numbers))).size:
+            line, cell = table.index[bad[0]], column.cells.iloc[bad[0]]
+            if table.loc[line, column.cells.name :].isna().all():
+                raise _ragged(line, column.cells.name, layout)
             raise ValueError(
-                f"line {line} has {'no value' if pd.isna(cell) else repr(str(cell))} in {names[at]!r}, where a finite "
-                "number belongs. Mend that row; if it is a title, a header or a label, give skip_rows=, header= or label_column=."
+                f"line {line} has {'no value' if pd.isna(cell) else repr(str(cell))} in {column.name!r}, where a "
+                "finite number belongs. Mend it; for a title, a header or a column that is no coordinate, give "
+                "skip_rows=, header=, label_column= or drop_columns=."
             )
-    points = np.column_stack([numbers[at] for at in coordinates])
-    if label_column is None:
-        _refuse_numeric_labels(points, [names[at] for at in coordinates], label in texts, coordinates[0] == 0)
-    if label is None:
-        return points, None
-    labels = columns[label].fillna("").astype(str)
-    if (swallowed := labels.str.contains(rf"{re.escape(layout.sep)}[\d.eE+-]+\n")).any():
-        raise ValueError(
-            f"line {swallowed.idxmax()} opens a quote that takes in the next rows. Close or double it."
-        )
-    return points, list(labels)
-
-
-def _as_numbers(column: pd.Series, decimal: str) -> np.ndarray:
-    """Floats, with NaN for whatever is not a number."""
-    if is_numeric_dtype(column):
-        return column.to_numpy(float)
-    other = "." if decimal == "," else ","
-    cells = [cell if isinstance(cell, str) else repr(cell).replace(".", decimal) for cell in column]
-    valid = [is_number(cell) and other not in cell and cell.strip()[-1:] not in "aA" for cell in cells]
-    return np.array([float(cell.replace(",", ".")) if ok else np.nan for cell, ok in zip(cells, valid)])
-
-
-def _is_text(column: pd.Series, numbers: np.ndarray) -> bool:
-    """Mostly words. A column of numbers with a few words in it is more likely damaged than a label."""
-    return 2 * int((np.isnan(numbers) & column.notna()).sum()) >= len(column)
-
-
-def _refuse_numeric_labels(points: np.ndarray, names: list[str], labelled: bool, leftmost: bool) -> None:
-    """Whole numbers at the edge of fractions, or a running count, may be years, classes or an index."""
-    if points.shape[1] < 2:
-        return
-    whole = (points % 1 == 0).all(axis=0)
-    counts = len(points) > 2 and points[0, 0] in (0, 1) and (np.diff(points[:, 0]) == 1).all()
-    for at in (0, -1):
-        alone = whole[at] and whole.sum() <= 2 and not whole.all() and np.ptp(points[:, at]) > 0
-        if (at == 0 and counts and leftmost) or (alone and not labelled):
-            remedy = (
-                "Remove it if it is an index" if labelled else f"Give label_column={at} if it labels the rows"
-            )
-            raise ValueError(
-                f"{names[at]!r} holds whole numbers that may not be coordinates. {remedy}, or "
-                f"label_column={'the position of the labels' if labelled else False} to keep it as a coordinate."
-            )
+    points = np.column_stack([column.numbers for column in coordinates]).astype(float, copy=False)
+    labels = None if label is None else list(label.cells.fillna("").astype(str))
+    if labels and "total" in labels[-1].lower() and np.allclose(points[-1], points[:-1].sum(axis=0), atol=0.01):
+        raise ValueError(f"line {table.index[-1]} is the total of the rows above, not a point. Delete it.")
+    return points, labels

@@ -27,9 +27,7 @@ def read_embedding(files: ModelFiles, embedding: str) -> Cloud:
         arrays = cached("embedding", key, lambda: _extract(files, embedding))
     labels = json.loads(arrays["labels"].tobytes())
     if labels is None:
-        warnings.warn(
-            f"{files.name} has no tokenizer: rows are numbered, and padding rows stay.", stacklevel=3
-        )
+        warnings.warn(f"{files.name} has no tokenizer: rows are numbered, and padding rows stay.", stacklevel=3)
     origin = {"model": files.name, "revision": files.revision, "kind": f"{embedding} embedding"}
     return new_cloud(arrays["points"], labels, **origin)
 
@@ -59,9 +57,7 @@ def _tensor_names(files: ModelFiles, embedding: str) -> list[str]:
     layer = model.get_input_embeddings() if embedding == "input" else model.get_output_embeddings()
     if layer is None:
         raise ValueError(f"{files.name} has no output embedding. Use embedding='input'.")
-    names = [
-        name for name, weight in model.named_parameters(remove_duplicate=False) if weight is layer.weight
-    ]
+    names = [name for name, weight in model.named_parameters(remove_duplicate=False) if weight is layer.weight]
     if "lm_head.weight" in names:
         names.append("embed_out.weight")  # GPT-NeoX's name for it, which transformers changes on loading
     prefix = f"{model.base_model_prefix}."
@@ -88,9 +84,7 @@ def _file_holding(files: ModelFiles, names: list[str]) -> str:
             shards = json.loads(files.fetch(index).read_bytes())["weight_map"]
             return shards[_first_present(names, shards, files)]
     if files.offline:
-        raise OSError(
-            f"The hub cannot be reached and the weights of {files.name} are not cached. Connect once."
-        )
+        raise OSError(f"The hub cannot be reached and the weights of {files.name} are not cached. Connect once.")
     raise OSError(f"{files.name} has neither {' nor '.join(CHECKPOINTS)}, whole or in shards.")
 
 

@@ -29,14 +29,10 @@ def matched_controls(cloud: Cloud, cases: np.ndarray, barred: Iterable[int]) -> 
 
     A byte-pair vocabulary is numbered in order of merging, so the id stands for the frequency rank.
     """
-    features = stats.zscore(
-        np.column_stack([np.log1p(cloud.token_ids), np.linalg.norm(cloud.points, axis=1)])
-    )
+    features = stats.zscore(np.column_stack([np.log1p(cloud.token_ids), np.linalg.norm(cloud.points, axis=1)]))
     starts = Vocabulary(cloud.labels).kinds()["starts a word"].to_numpy()
     pool = np.setdiff1d(cloud.token_ids, [*cases, *barred])
-    cost = np.linalg.norm(features[cases, None] - features[pool], axis=2) + 1e6 * (
-        starts[cases, None] != starts[pool]
-    )
+    cost = np.linalg.norm(features[cases, None] - features[pool], axis=2) + 1e6 * (starts[cases, None] != starts[pool])
     return pool[optimize.linear_sum_assignment(cost)[1]]
 
 
@@ -60,8 +56,7 @@ def instability(
     files, barred = locate(cloud.provenance["model"]), np.array(list(hubs))
     tokenizer, model = require_tokenizer(files), LocalModel(files, resolve_device("auto"))
     prefixes = [
-        special_tokens(tokenizer)[0] + tokenizer(text, add_special_tokens=False)["input_ids"]
-        for text in PROMPTS
+        special_tokens(tokenizer)[0] + tokenizer(text, add_special_tokens=False)["input_ids"] for text in PROMPTS
     ]
     near = neighbours(cloud.points, len(barred) + 2, rows=ids).ids[:, 1:]
     swaps = near[np.arange(len(ids)), (~np.isin(near, barred)).argmax(axis=1)]
@@ -71,11 +66,7 @@ def instability(
         rng.normal(size=(NUDGES, cloud.points.shape[1])),
         rng.random((len(PROMPTS), samples, length)),
     )
-    nudges *= (
-        NUDGE
-        * np.median(np.linalg.norm(cloud.points, axis=1))
-        / np.linalg.norm(nudges, axis=1, keepdims=True)
-    )
+    nudges *= NUDGE * np.median(np.linalg.norm(cloud.points, axis=1)) / np.linalg.norm(nudges, axis=1, keepdims=True)
 
     @torch.inference_mode()
     def measure(span: slice) -> Arrays:
@@ -87,12 +78,8 @@ def instability(
         for prefix, drawn in zip(prefixes, draws):
             plain = after(prefix, tokens)
             swap = jensen_shannon(plain, after(prefix, swaps[span]))
-            nudged = np.mean(
-                [jensen_shannon(plain, after(prefix, tokens, nudge)) for nudge in nudges], axis=0
-            )
-            sampled, _ = sample_responses(
-                model.begin(prefix), tokens.repeat(samples), np.tile(drawn, (len(tokens), 1))
-            )
+            nudged = np.mean([jensen_shannon(plain, after(prefix, tokens, nudge)) for nudge in nudges], axis=0)
+            sampled, _ = sample_responses(model.begin(prefix), tokens.repeat(samples), np.tile(drawn, (len(tokens), 1)))
             found.append([swap, nudged, disagreement(sampled.numpy().reshape(len(tokens), samples, length))])
         return dict(zip(MEASURES, np.mean(found, axis=0)))
 
@@ -103,9 +90,7 @@ def instability(
     return pd.concat(map(batch, progress(spans(len(ids), 512 // samples), "Prompting")))
 
 
-def effects(
-    measured: pd.DataFrame, pairs: Mapping[str, tuple[np.ndarray, np.ndarray]], seed: int = 0
-) -> pd.DataFrame:
+def effects(measured: pd.DataFrame, pairs: Mapping[str, tuple[np.ndarray, np.ndarray]], seed: int = 0) -> pd.DataFrame:
     """Per group and measure: the mean paired difference in its own standard deviations, and a sign-flip test."""
 
     def size(differences: np.ndarray, axis: int = -1) -> np.ndarray:
@@ -115,14 +100,10 @@ def effects(
     for group, (cases, controls) in pairs.items():
         for name in MEASURES if len(cases) >= 5 else ():
             one, other = measured.loc[cases, name].to_numpy(), measured.loc[controls, name].to_numpy()
-            low, high = stats.bootstrap(
-                (one - other,), size, method="percentile", rng=seed
-            ).confidence_interval
+            low, high = stats.bootstrap((one - other,), size, method="percentile", rng=seed).confidence_interval
             p = stats.permutation_test((one - other,), np.mean, permutation_type="samples", rng=seed).pvalue
             rows.append((group, name, one.mean(), other.mean(), size(one - other), low, high, p))
-    table = pd.DataFrame(
-        rows, columns=["method", "measure", "rejected", "controls", "effect", "low", "high", "p"]
-    )
+    table = pd.DataFrame(rows, columns=["method", "measure", "rejected", "controls", "effect", "low", "high", "p"])
     return table.assign(**{"p after Holm": holm(table.p.to_numpy())})
 
 

@@ -63,9 +63,7 @@ def _scikit_learn(model: str) -> Callable[[], Any]:
     from sklearn.neighbors import NearestNeighbors
 
     points = tg.load(model).points
-    return lambda: (
-        NearestNeighbors(n_neighbors=200, algorithm="brute", n_jobs=-1).fit(points).kneighbors(points)
-    )
+    return lambda: NearestNeighbors(n_neighbors=200, algorithm="brute", n_jobs=-1).fit(points).kneighbors(points)
 
 
 def _faiss(model: str) -> Callable[[], Any]:
@@ -112,8 +110,7 @@ def whole_test(model: str) -> pd.DataFrame:
     }
     with tempfile.TemporaryDirectory() as cache:
         return pd.DataFrame(
-            {"call": name, **measured(_fibertest, model, settings, cache=cache)}
-            for name, settings in calls.items()
+            {"call": name, **measured(_fibertest, model, settings, cache=cache)} for name, settings in calls.items()
         )
 
 
@@ -164,9 +161,7 @@ def probing(model: str, count: int = 1024) -> pd.DataFrame:
         "generate, batches of 256": (_generate, model, ids, 256),
         "generate, one call a token": (_generate, model, ids[:: count // 32], 1),
     }
-    table = pd.DataFrame(
-        {"program": name, "tokens": len(job[2]), **measured(*job)} for name, job in jobs.items()
-    )
+    table = pd.DataFrame({"program": name, "tokens": len(job[2]), **measured(*job)} for name, job in jobs.items())
     rate = table.tokens / table.seconds
     return table.assign(**{"tokens a second": rate, "time over tokengeo's": rate[0] / rate})
 
@@ -198,6 +193,5 @@ def large_vocabulary(model: str) -> pd.DataFrame:
     calls: dict[str, dict[str, Any]] = {"every token": {}, "1,000 tokens against all": {"sample": 1000}}
     with tempfile.TemporaryDirectory() as cache:
         return pd.DataFrame(
-            {"call": name, **measured(_fibertest, model, settings, cache=cache)}
-            for name, settings in calls.items()
+            {"call": name, **measured(_fibertest, model, settings, cache=cache)} for name, settings in calls.items()
         )

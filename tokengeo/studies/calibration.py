@@ -56,9 +56,7 @@ def false_alarms(smooth: Mapping[str, Shape]) -> tuple[pd.DataFrame, pd.DataFram
     for (name, shape), method in progress(list(product(smooth.items(), METHODS)), "Nulls"):
         result = fibertest(shape.points, method)
         p, names = raw_pvalues(result), {"shape": name, "method": method}
-        rates.append(
-            {**names, "raw rate at 0.01": (p < 0.01).mean(), "rejections": result.summary["manifold_tokens"]}
-        )
+        rates.append({**names, "raw rate at 0.01": (p < 0.01).mean(), "rejections": result.summary["manifold_tokens"]})
         curves.append(pd.DataFrame({**names, "level": levels, "share": (p[:, None] < levels).mean(axis=0)}))
     return pd.DataFrame(rates), pd.concat(curves, ignore_index=True)
 
@@ -106,9 +104,7 @@ def both_methods(shape: Shape, ranks: Iterable[tuple[int, int]]) -> pd.DataFrame
                 tokens.rejects_bundle.sum(),
             )
         )
-    return pd.DataFrame(
-        rows, columns=["ranks", "method", "share rejecting the manifold", "bundle rejections"]
-    )
+    return pd.DataFrame(rows, columns=["ranks", "method", "share rejecting the manifold", "bundle rejections"])
 
 
 def power(sizes: Iterable[int], noises: Iterable[float], seeds: Iterable[int]) -> pd.DataFrame:
@@ -117,8 +113,7 @@ def power(sizes: Iterable[int], noises: Iterable[float], seeds: Iterable[int]) -
     for name, n, noise, seed in progress(list(product(SINGULAR, sizes, noises, seeds)), "Singular shapes"):
         shape = SINGULAR[name](n, seed=seed).with_noise(noise, seed)
         rows += [
-            {"shape": name, "n": n, "noise": noise, "method": method, **detection(shape, method)}
-            for method in METHODS
+            {"shape": name, "n": n, "noise": noise, "method": method, **detection(shape, method)} for method in METHODS
         ]
     return pd.DataFrame(rows)
 
@@ -126,8 +121,7 @@ def power(sizes: Iterable[int], noises: Iterable[float], seeds: Iterable[int]) -
 def side_by_side(table: pd.DataFrame, index: str) -> pd.DataFrame:
     """A column per measure and method, from a row per method."""
     parts = {
-        method: rows.set_index(index).drop(columns="method")
-        for method, rows in table.groupby("method", sort=False)
+        method: rows.set_index(index).drop(columns="method") for method, rows in table.groupby("method", sort=False)
     }
     measures = table.columns.drop([index, "method"])
     return pd.DataFrame(
@@ -142,15 +136,11 @@ def dimension_errors(known: Mapping[str, Shape], k: int = 200) -> pd.DataFrame:
     rows = []
     for name, shape in known.items():
         points = shape.points
-        found = {
-            method: fibertest(points, method, ranks=(10, k)).tokens.fiber_dimension for method in METHODS
-        }
+        found = {method: fibertest(points, method, ranks=(10, k)).tokens.fiber_dimension for method in METHODS}
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)
             found["MLE"] = skdim.id.MLE().fit(points, n_neighbors=k).dimension_pw_
             found["MOM"] = skdim.id.MOM().fit(points, n_neighbors=k).dimension_pw_
             found["local PCA"] = skdim.id.lPCA().fit_pw(points, n_neighbors=k).dimension_pw_
-        rows.append(
-            {"shape": name, **{key: np.abs(value - shape.dimension).mean() for key, value in found.items()}}
-        )
+        rows.append({"shape": name, **{key: np.abs(value - shape.dimension).mean() for key, value in found.items()}})
     return pd.DataFrame(rows)

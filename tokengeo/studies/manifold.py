@@ -20,9 +20,7 @@ from ..vocabulary import Vocabulary
 def bundle_violations(result: Result, words: Vocabulary) -> pd.DataFrame:
     rows = words.named(result.strata[result.strata.rejects_bundle]).sort_values("p_adjusted")
     names = [("fiber", "base")[stratum] if stratum < 2 else f"stratum {stratum}" for stratum in rows.stratum]
-    return rows.assign(stratum=names, p=rows.p_adjusted)[["token", "stratum", "p"]].astype(
-        {"stratum": object}
-    )
+    return rows.assign(stratum=names, p=rows.p_adjusted)[["token", "stratum", "p"]].astype({"stratum": object})
 
 
 def whole_curves(cloud: Cloud, ids: list[int]) -> dict[int, np.ndarray]:
@@ -34,18 +32,14 @@ def slope_changes(curves: Mapping[int, np.ndarray], result: Result) -> pd.DataFr
     settings, rows = result.summary, []
     for token, radii in curves.items():
         ranks = (settings["ranks"][0], len(radii))
-        found = cfar.find_strata(
-            radii[None], ranks, settings["alpha"], settings["window"], settings["max_strata"]
-        )
+        found = cfar.find_strata(radii[None], ranks, settings["alpha"], settings["window"], settings["max_strata"])
         for stratum in np.flatnonzero(found.first_rank[0, 1:] >= 0):
             rank, (before, after) = (
                 found.first_rank[0, stratum + 1],
                 found.dimension[0, stratum : stratum + 2],
             )
             rows.append((token, rank, radii[rank], before, after, after > before, found.p[0, stratum]))
-    return pd.DataFrame(
-        rows, columns=["token_id", "rank", "radius", "slope before", "slope after", "rises", "raw p"]
-    )
+    return pd.DataFrame(rows, columns=["token_id", "rank", "radius", "slope before", "slope after", "rises", "raw p"])
 
 
 def peaks(dimension: pd.Series) -> np.ndarray:
@@ -76,11 +70,7 @@ def departures(rates: pd.DataFrame, level: float = 0.01) -> str:
     clear = rates[rates.p < level / len(rates)]
     sides = np.where(clear["share in the group"] > clear["share in the vocabulary"], "more", "less")
     found = [f"“{kind}” is {side} common" for kind, side in zip(clear.kind, sides)]
-    return (
-        f"{' and '.join(found)} than in the vocabulary"
-        if found
-        else "no kind departs clearly from its base rate"
-    )
+    return f"{' and '.join(found)} than in the vocabulary" if found else "no kind departs clearly from its base rate"
 
 
 def lowest(dimension: pd.Series, share: float = 0.02) -> pd.Series:
@@ -107,9 +97,7 @@ def in_common(rejected: Mapping[str, list[str]], vocabularies: Mapping[str, list
         shared = set(vocabularies[one]) & set(vocabularies[other])
         first, second = (shared.intersection(rejected[name]) for name in (one, other))
         chance = len(first) * len(second) / max(len(shared), 1)
-        rows.append(
-            (f"{one} and {other}", len(shared), len(first & second), chance, sorted(first & second)[:12])
-        )
+        rows.append((f"{one} and {other}", len(shared), len(first & second), chance, sorted(first & second)[:12]))
     return pd.DataFrame(rows, columns=["models", "texts in both", "reject in both", "by chance", "examples"])
 
 
@@ -124,7 +112,5 @@ def persistence(summaries: list[dict[str, Any]]) -> pd.DataFrame:
         for name in ("fiber", "base"):
             if context and (d := summary[f"{name}_median"]) is not None:
                 bound = persistence_bound(d, latent, context)
-                rows.append(
-                    (published.title(summary["model"]), latent, context, name, d, bound.min_m, bound.holds)
-                )
+                rows.append((published.title(summary["model"]), latent, context, name, d, bound.min_m, bound.holds))
     return pd.DataFrame(rows, columns=["model", "latent", "context", "median of", "d", "least m", "holds"])

@@ -75,8 +75,7 @@ def settling(model: str, ids: Iterable[int], repeats: Iterable[int], seed: int =
     for count in repeats:
         error = (probe(model, 1, ids, m=2, repeats=count, seed=seed).points - exact).reshape(len(ids), 2, -1)
         rows += [
-            (count, name, float(np.sqrt(np.mean(error[:, at] ** 2))))
-            for at, name in enumerate(("first", "second"))
+            (count, name, float(np.sqrt(np.mean(error[:, at] ** 2)))) for at, name in enumerate(("first", "second"))
         ]
     return pd.DataFrame(rows, columns=["repeats", "position", "error"])
 

@@ -34,10 +34,8 @@ def rank_correlation(x: np.ndarray, y: np.ndarray, seed: int = 0) -> tuple[float
         return float(stats.spearmanr(x, y).statistic)
 
     pairs = x[finite], y[finite]
-    found = stats.bootstrap(
-        pairs, rho, paired=True, vectorized=False, n_resamples=300, method="percentile", rng=seed
-    )
-    return rho(*pairs), *map(float, found.confidence_interval)
+    found = stats.bootstrap(pairs, rho, paired=True, vectorized=False, n_resamples=300, method="percentile", rng=seed)
+    return rho(*pairs), float(found.confidence_interval.low), float(found.confidence_interval.high)
 
 
 def shared_neighbours(one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -91,10 +89,7 @@ def candidates(model: str, ids: np.ndarray) -> dict[str, np.ndarray]:
         "logs, five prefixes side by side": np.hstack([plain, *others]),
         "logs, 3 steps fed the expected embedding": smooth,
         "logs, fully whitened": whiten(plain, 1),
-        **{
-            f"logs, whitened to {power}, unit length": on_sphere(whiten(plain, power))
-            for power in (0.5, STRENGTH, 1)
-        },
+        **{f"logs, whitened to {power}, unit length": on_sphere(whiten(plain, power)) for power in (0.5, STRENGTH, 1)},
         "mean of four prefixes, whitened, unit length": on_sphere(whiten(np.mean(others, axis=0))),
         "3 expected steps, whitened, unit length": np.hstack(
             [on_sphere(whiten(step)) for step in np.hsplit(smooth, 3)]

@@ -70,9 +70,7 @@ def survivors(results: Mapping[str, Result], cloud: Cloud, words: Vocabulary, sh
     tokens = first.tokens[first.tokens.token_id.isin(set.intersection(*map(rejected, results.values())))]
     tokens, excluded = tokens.sort_values("p_manifold"), first.summary["exclude"]
     near = neighbours(cloud.points, shown + 1 + len(excluded), rows=cloud.rows_of(tokens.token_id))
-    others = [
-        [words.texts[row] for row in rows[1:][~np.isin(rows[1:], excluded)][:shown]] for rows in near.ids
-    ]
+    others = [[words.texts[row] for row in rows[1:][~np.isin(rows[1:], excluded)][:shown]] for rows in near.ids]
     curves = list(np.asarray(first.radii)[tokens.index])
     columns = ["token", "token_id", "p_manifold", "rejects_bundle"]
     return words.named(tokens)[columns].assign(
