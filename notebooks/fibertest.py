@@ -148,7 +148,7 @@ say(
     f"The slope rises somewhere for {code(*rising)}."
     if rising
     else "No slope rises on these curves.",
-    "These p-values are raw: nothing corrects them for the length of a curve.",
+    "These p-values are raw. A curve this long has thousands of windows, so a small change may be chance.",
 )
 say(
     f"Two tokens could be the paper's ¢. Typing it gives the whole character, {code('¢')}.",

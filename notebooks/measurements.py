@@ -58,9 +58,8 @@ begin()
 
 # %%
 embedding = recovery.trained_sample(model, sample, seed)
-tried = recovery.compare(
-    embedding.points, recovery.candidates(model, embedding.token_ids), seed
-)
+candidates = recovery.candidates(model, embedding.token_ids)
+tried = recovery.compare(embedding.points, candidates, seed, dimensions=False)
 charts.intervals(
     tried.measurement,
     100 * tried.filter(like="overlap"),
@@ -85,18 +84,13 @@ say(
 # shows how much can be scored by knowing the hubs alone.
 
 # %%
-reached = {}
+reached, hubs_alone = {}, {}
 for name in listed(held_out):
-    other = recovery.trained_sample(name, sample, seed)
-    measured = {
-        f'option="{option}"': tg.probe(name, option, other.token_ids).points
-        for option in ("log", "whitened")
-    }
-    table = recovery.compare(other.points, measured, seed)
-    reached[published.title(name)] = table.set_index("measurement").overlap[
-        recovery.OFFERED
-    ]
-    say(f"**{plain(published.title(name))}**")
+    other, title = recovery.trained_sample(name, sample, seed), published.title(name)
+    probed = tg.probe(name, "whitened", other.token_ids)
+    table = recovery.compare(other.points, {recovery.OFFERED: probed.points}, seed)
+    reached[title], _, hubs_alone[title] = table.overlap
+    say(f"**{plain(title)}**")
     show(table.drop(columns="median dimension"))
 
 # %%
@@ -105,6 +99,12 @@ say(
     f"We aimed for 50%, and reached it on {sum(share >= 0.5 for share in reached.values())} of {len(reached)}.",
     "The measurement was chosen for neighbours, not for dimension: read ρ before trusting its slopes.",
 )
+for name in reached:
+    say(
+        f"On {plain(name)}, knowing the hubs alone scores higher: {hubs_alone[name]:.0%}. Even without the shortest",
+        "vectors, a few central tokens are nearest to most others, and scaling to unit length throws that away.",
+        when=hubs_alone[name] > reached[name],
+    )
 keep("measurement", reached=reached)
 
 # %% [markdown]

@@ -207,7 +207,7 @@ verdict("probing Table 1", any(probed.texts), about)
 # instead, and `repeats=` does that. The lines show how far the frequencies are from the greedy reading.
 
 # %%
-errors = prompts.settling(model, draw(ids, 8, seed), repeats=(8, 32, 128, 512), seed=seed)
+errors = prompts.settling(model, draw(ids, 5, seed), repeats=(8, 32, 128, 512), seed=seed)
 charts.lines(errors, "repeats", "error", "position")
 say(
     "At the first position the error falls about as one over the square root of the repeats.",
@@ -236,6 +236,7 @@ first = agreement.set_index("measurement").loc["Option 1"]
 say(
     f"Under Option 1 the spaces agree on {first.overlap:.1%} of the neighbours, against",
     f"{10 / len(kept):.2%} by chance, and ρ is {first['ρ']:.2f}.",
+    "The last row names the embedding's ten most frequent neighbours for every token.",
     "[The next chapter](../probing/measurements) looks for a measurement that does better.",
 )
 keep("recovery", overlap=first.overlap, rho=first["ρ"], tokens=len(kept))

@@ -78,6 +78,13 @@ def test_recovery_is_whole_for_a_rotation_and_chance_for_the_control():
     assert control["ρ low"] < 0 < control["ρ high"]
 
 
+@pytest.mark.filterwarnings("ignore:Whitening is fitted")
+def test_the_candidate_that_is_offered_is_the_one_that_probe_gives(tiny_gpt2):
+    ids = np.arange(300)
+    offered = recovery.candidates(str(tiny_gpt2), ids)[recovery.OFFERED]
+    np.testing.assert_allclose(offered, tg.probe(tiny_gpt2, "whitened", ids).points, atol=1e-6)
+
+
 def test_too_few_under_a_threshold_gives_the_lowest():
     dimension = pd.Series([9, 0.5, 3, 7], index=[10, 20, 30, 40])
     assert [(list(ids), enough) for ids, enough in (prompts.under(dimension, limit, 2) for limit in (1, 5))] == [

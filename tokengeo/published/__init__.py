@@ -30,7 +30,7 @@ def alias(model: str) -> str | None:
 
 
 def title(model: str) -> str:
-    return TITLES.get(alias(model) or "", Path(model).name)
+    return TITLES.get(alias(model) or "", Path(model).name.replace("pythia-", "Pythia-"))
 
 
 def role(model: str) -> str:

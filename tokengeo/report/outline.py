@@ -9,7 +9,7 @@ from typing import Any
 from .. import published
 from ..cache import digest
 
-MAP_SAMPLE = 6000  # tokens on a stand-in's map, unless the build is full
+MAP_SAMPLE = 5000  # tokens on a stand-in's map, unless the build is full
 HELD_OUT = ["gpt2", "EleutherAI/pythia-160m"]
 
 

@@ -66,11 +66,12 @@ def against_base_rate(group: pd.Series, kinds: pd.DataFrame) -> pd.DataFrame:
 
 
 def departures(rates: pd.DataFrame, level: float = 0.01) -> str:
-    """`against_base_rate` in words."""
+    """The kinds that `against_base_rate` finds clearly over-represented, in words."""
     clear = rates[rates.p < level / len(rates)]
-    sides = np.where(clear["share in the group"] > clear["share in the vocabulary"], "more", "less")
-    found = [f"“{kind}” is {side} common" for kind, side in zip(clear.kind, sides)]
-    return f"{' and '.join(found)} than in the vocabulary" if found else "no kind departs clearly from its base rate"
+    more = [f"“{kind}”" for kind in clear.kind[clear["share in the group"] > clear["share in the vocabulary"]]]
+    if not more:
+        return "no kind is clearly more common than in the vocabulary"
+    return f"{' and '.join(more)} {'are' if len(more) > 1 else 'is'} more common than in the vocabulary"
 
 
 def lowest(dimension: pd.Series, share: float = 0.02) -> pd.Series:

@@ -19,7 +19,7 @@ def tsne(points: np.ndarray, seed: int = 0) -> np.ndarray:
 
         reduced = PCA(min(50, *points.shape), random_state=seed).fit_transform(points)
         method = "fft" if len(points) > 10_000 else "bh"
-        layout = TSNE(neighbors="exact", negative_gradient_method=method, n_jobs=CORES, random_state=seed)
+        layout = TSNE(n_iter=300, neighbors="exact", negative_gradient_method=method, n_jobs=CORES, random_state=seed)
         return {"layout": np.asarray(layout.fit(reduced))}
 
     return cached("tsne", digest(points, seed), compute)["layout"]

@@ -12,7 +12,7 @@ from ..counting import neighbours
 from ..curves import local_dimension
 from ..probing import probe
 from ..probing.plan import OTHER_PREFIXES
-from ..probing.whitening import STRENGTH, on_sphere, whiten
+from ..probing.whitening import STRENGTH, on_sphere, whiten, whitened_halves
 from ..sources import load
 
 SHORTEST_SHARE = 0.02
@@ -43,7 +43,9 @@ def shared_neighbours(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return (one[:, :, None] == other[:, None, :]).any(axis=2).mean(axis=1)
 
 
-def compare(embedding: np.ndarray, measured: Mapping[str, np.ndarray], seed: int = 0) -> pd.DataFrame:
+def compare(
+    embedding: np.ndarray, measured: Mapping[str, np.ndarray], seed: int = 0, dimensions: bool = True
+) -> pd.DataFrame:
     """For each measurement of the same tokens: overlap of nearest neighbours, and ρ of local dimension.
 
     Two controls follow: the last measurement shuffled among the tokens, and a guess that knows the embedding's
@@ -62,6 +64,8 @@ def compare(embedding: np.ndarray, measured: Mapping[str, np.ndarray], seed: int
         }
 
     def score(points: np.ndarray) -> dict[str, float]:
+        if not dimensions:  # they need twenty times the neighbours
+            return overlap(neighbours(points, NEAREST + 1).ids[:, 1:])
         near = neighbours(points)
         dimension = local_dimension(near.radii)
         rho = dict(zip(("ρ", "ρ low", "ρ high"), rank_correlation(true_dimension, dimension, seed)))
@@ -94,7 +98,7 @@ def candidates(model: str, ids: np.ndarray) -> dict[str, np.ndarray]:
         "3 expected steps, whitened, unit length": np.hstack(
             [on_sphere(whiten(step)) for step in np.hsplit(smooth, 3)]
         ),
-        OFFERED: probe(model, "whitened", ids).points,
+        OFFERED: whitened_halves(np.hstack([plain, np.mean(others, axis=0)])),  # as `probe` does, from the same runs
     }
 
 
