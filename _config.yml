@@ -14,12 +14,16 @@ html:
   home_page_in_navbar: true
 
 sphinx:
-  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon]
   recursive_update: true
   config:
     autodoc_typehints: none
     bibtex_reference_style: author_year
     default_role: code
+    # Jupyter Book's own list, less what the book does not use. Its Thebe script raises an error on every page.
+    extensions:
+      [jupyter_book, myst_nb, sphinx.ext.autodoc, sphinx.ext.napoleon, sphinx_book_theme, sphinx_copybutton,
+       sphinx_external_toc, sphinxcontrib.bibtex]
+    html_extra_path: [scripts]  # not _static, whose scripts every page would load
     html_context: {default_mode: light}
     html_copy_source: false
     html_show_copyright: false
@@ -27,7 +31,7 @@ sphinx:
       footer_content_items: []
       logo: {text: tokengeo}
       use_download_button: false
-    mathjax_path: tex-svg-full.js
+    mathjax_path: ../tex-svg-full.js
     myst_heading_anchors: 3
     napoleon_use_ivar: true
     nb_render_markdown_format: myst

@@ -38,7 +38,7 @@ begin()
 # %%
 result = tg.fibertest(model)
 cloud = tg.load(model, result.summary["precision"])
-words, tokens = Vocabulary(cloud.labels), result.tokens
+words, tokens = Vocabulary.of(cloud), result.tokens
 say(f"**{plain(published.title(model))}** is {published.role(model)}.")
 
 # %% [markdown]
@@ -151,11 +151,8 @@ for figure in map_figures(model):
 
 # %%
 isolated = tokens[tokens.fiber_dimension < 1]
-show(
-    words.named(tokens.nsmallest(5, "fiber_dimension"))[
-        ["token", "token_id", "fiber_dimension"]
-    ]
-)
+lowest = tokens.nsmallest(5, "fiber_dimension")
+show(words.named(lowest[["token_id", "fiber_dimension"]]))
 say(
     f"{len(isolated):,} tokens, {len(isolated) / len(tokens):.2%} of all, are under 1. The table has the lowest five."
 )

@@ -101,7 +101,7 @@ charts.intervals(
     "rejected minus control, in standard deviations",
 )
 
-# %%
+# %% tags=["remove-input"]
 show(effects)
 clear = effects[effects["p after Holm"] < 0.05]
 findings = [
@@ -127,7 +127,8 @@ show(trends)
 rising, falling = trends.measure[trends.low > 0], trends.measure[trends.high < 0]
 say(
     f"The interval of Spearman's ρ lies above zero for {', '.join(rising) or 'no measure'},",
-    f"and below it for {', '.join(falling) or 'no measure'}. These intervals are not corrected for one another.",
+    f"and below it for {', '.join(falling) or 'no measure'}. The paper expects it above.",
+    "These intervals are not corrected for one another.",
 )
 
 # %% [markdown]
@@ -139,7 +140,7 @@ say(
 # **1.** Is the matching good? List a few pairs, and compare the norms.
 
 # %% tags=["solution"]
-words, norms = Vocabulary(cloud.labels), np.linalg.norm(cloud.points, axis=1)
+words, norms = Vocabulary.of(cloud), np.linalg.norm(cloud.points, axis=1)
 for name, (ids, controls) in pairs.items():
     examples = "; ".join(
         f"{words.shown(a)} with {words.shown(b)}" for a, b in list(zip(ids, controls))[:4]

@@ -42,8 +42,8 @@ points = tg.load(model).points
 rates, levels = calibration.false_alarms(calibration.nulls(points, len(points), seed))
 charts.against_uniform(levels)
 
-# %%
-show(calibration.side_by_side(rates, "shape"), percent="rate")
+# %% tags=["remove-input"]
+show(calibration.side_by_side(rates, "shape"), percent="^raw rate")
 paper, calibrated = (rates[rates.method == method] for method in calibration.METHODS)
 say(
     f"Each null has {len(points):,} points, like {plain(published.title(model))}.",
@@ -82,7 +82,7 @@ say(
     when=not full,
 )
 
-# %%
+# %% tags=["remove-input"]
 means = (
     runs.groupby(["shape", "method"], sort=False)[["power", "AUC", "far rejections"]]
     .mean()
@@ -98,6 +98,8 @@ say(
 )
 
 # %% [markdown]
+# A far rejection need not be false. Noise turns the pin into a thin tube, whose slope really falls from 3 to 1.
+#
 # Both methods look for a change of slope, and not every singularity makes one. Near a cone's tip, or where two planes
 # cross, the count still grows as the square of the radius, only with another constant.
 #

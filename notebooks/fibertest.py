@@ -54,7 +54,7 @@ settings = {"ranks": listed(ranks), "window": window, "max_strata": max_strata}
 result = tg.fibertest(model, alpha=alpha, precision=precision, **settings)
 summary = result.summary
 cloud = tg.load(model, summary["precision"])  # the very points that were tested
-words = Vocabulary(cloud.labels)
+words = Vocabulary.of(cloud)
 say(
     f"**{plain(published.title(model))}** is {published.role(model)}.",
     f"It has {summary['points']:,} points in {summary['latent_dimension']:,} dimensions,",
@@ -140,7 +140,7 @@ whole = manifold.whole_curves(cloud, ids or [row])
 changes = manifold.slope_changes(whole, result)
 curves.marked_curves(whole, changes, words)
 
-# %%
+# %% tags=["remove-input"]
 show(words.named(changes))
 rising = [words.texts[token] for token in changes[changes.rises].token_id.unique()]
 say(f"No token matches {code(*map(str, absent))}.", when=absent)

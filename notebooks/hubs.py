@@ -42,11 +42,11 @@ begin()
 
 # %%
 cloud = tg.load(model)
-words = Vocabulary(cloud.labels)
+words = Vocabulary.of(cloud)
 hubs = tg.hubs(cloud, top)
 show(words.named(hubs))
 
-# %%
+# %% tags=["remove-input"]
 clump, near = manifold.clump(cloud), tg.neighbours(cloud)
 say(
     f"With no hubs, a share would be about {100 / len(cloud.points):.1%}.",
@@ -64,12 +64,8 @@ say(
 # %%
 whole = tg.fibertest(cloud, precision="stored")
 without = tg.fibertest(cloud, precision="stored", exclude=hubs.token_id)
-typical = (
-    (whole.tokens.fiber_dimension - whole.summary["fiber_median"])
-    .abs()
-    .drop(hubs.token_id)
-    .idxmin()
-)
+ranked = whole.tokens.drop(hubs.token_id).sort_values("fiber_dimension").token_id
+typical = ranked.iloc[len(ranked) // 2]
 (ax,) = panels()
 curves.curve(ax, whole.radii[typical], label="all tokens")
 curves.curve(ax, without.radii[without.tokens.token_id == typical][0], label="hubs removed")
@@ -105,10 +101,8 @@ say(
 # weights.
 
 # %%
-methods, exclusions = (
-    ("paper", "calibrated"),
-    {"all tokens": [], "hubs removed": hubs.token_id},
-)
+methods = ("paper", "calibrated")
+exclusions = {"all tokens": [], "hubs removed": hubs.token_id}
 runs = {
     (m, name): sensitivity.by_precision(cloud, m, exclude=ids)
     for m in methods
@@ -144,12 +138,11 @@ keep(
 #
 # ## Exercises
 #
-# **1.** How many hubs must go? Remove the first 25, 50, 75 and 150, and count the calibrated rejections.
+# **1.** How many hubs must go? Remove the first 25, 50 and 75, and count the calibrated rejections.
 
 # %% tags=["solution"]
-ranked = tg.hubs(cloud, 150).token_id
-for count in (25, 50, 75, 150):
-    summary = tg.fibertest(cloud, "calibrated", exclude=ranked[:count]).summary
+for count in (25, 50, 75):
+    summary = tg.fibertest(cloud, "calibrated", exclude=hubs.token_id[:count]).summary
     say(
         f"Without {count}: {summary['manifold_tokens']:,} tokens reject,",
         f"and the median fiber dimension is {number(summary['fiber_median'])}.",

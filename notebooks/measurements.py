@@ -66,7 +66,7 @@ charts.intervals(
     "overlap in %, with its 95% interval",
 )
 
-# %%
+# %% tags=["remove-input"]
 score = tried.set_index("measurement").overlap
 say(
     f"On {len(embedding.points):,} tokens of {plain(published.title(model))}, Option 3 keeps",

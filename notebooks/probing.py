@@ -18,7 +18,7 @@
 
 # %% tags=["parameters"]
 model = "EleutherAI/pythia-70m"
-sample = 2048  # how many tokens to probe; None probes all
+sample = 1500  # how many tokens to probe; None probes all
 token = " }"  # for Figure 3
 seed = 0
 
@@ -51,7 +51,7 @@ verdict("probing Figure 1", None, "Our own diagram of what this run does.")
 
 # %%
 cloud = tg.load(model)
-words = Vocabulary(cloud.labels)
+words = Vocabulary.of(cloud)
 example = words.find_one(token)
 ids = np.union1d(draw(cloud.token_ids, sample, seed), [example])
 runs = {f"Option {option}": tg.probe(model, option, ids) for option in (1, 2, 3)}
@@ -109,7 +109,7 @@ groups = {"100 random tokens": draw(ids, 100, seed), "100 of low dimension": low
 slopes = prompts.by_option(dimension.base, runs, groups, ranks)
 charts.boxes(slopes)
 
-# %%
+# %% tags=["remove-input"]
 medians = slopes.pivot_table("dimension", "source", "group", aggfunc="median", sort=False)
 lower = [name for name in runs if prompts.told_apart(slopes[slopes.source == name])]
 about = f"The low group is clearly lower under {', '.join(lower) or 'none of the options'}."
@@ -136,7 +136,7 @@ for ax, (name, points) in zip(
     curves.curve_at(ax, points.points, row)
     ax.set(title=f"{words.shown(example)} in the {name} space")
 
-# %%
+# %% tags=["remove-input"]
 base, found = dimension.base[example], dimension.probed[example]
 about = f"The base slope is {number(base)}, and the probed slope {number(found)}."
 say(f"The token is {code(words.texts[example])}.", about)
@@ -152,6 +152,11 @@ charts.dimension_histograms(dict(dimension.items()))
 middle = dimension.median()
 about = f"Median dimensions: probed {number(middle.probed)}, base {number(middle.base)}, fiber {number(middle.fiber)}."
 say(about)
+say(
+    "The fiber dimension is the lower here, unlike the paper's. In a sample the clump is used up by about the first",
+    "rank that we fit, so the first stratum sees the gap after the clump and not the step within it.",
+    when=middle.fiber < middle.base and sample,
+)
 verdict("probing Figure 4", 0.5 < middle.probed / middle.base < 2, about)
 
 # %% [markdown]
@@ -170,7 +175,7 @@ isolation = prompts.by_isolation(
 )
 charts.boxes(isolation)
 
-# %%
+# %% tags=["remove-input"]
 short = [name for name, (_, enough) in chosen.items() if not enough]
 say(
     f"Fewer than 20 tokens are under 1 in {' or '.join(short)} dimension, so we took the lowest 20.",

@@ -22,9 +22,11 @@ model = "gpt2"
 
 # %% tags=["set-up"]
 import numpy as np
+from scipy.stats import spearmanr
 
 import tokengeo as tg
 from tokengeo import published
+from tokengeo.curves import local_dimension
 from tokengeo.report.page import begin, keep, number, plain, say, show
 from tokengeo.studies import sensitivity
 
@@ -86,7 +88,7 @@ say(
 # %%
 windows = sensitivity.by_setting(cloud, "window", [8, 12, 20], precision="bfloat16")
 spans = sensitivity.by_setting(
-    cloud, "ranks", [(5, 200), (20, 200), (10, 100), (10, 400)], precision="bfloat16"
+    cloud, "ranks", [(5, 200), (20, 200), (10, 100), (10, 300)], precision="bfloat16"
 )
 others = sensitivity.compared(windows | spans, reference)
 show(others)
@@ -113,9 +115,10 @@ show(sensitivity.compared(levels, calibrated["bfloat16"]))
 # after rounding.
 
 # %% tags=["solution"]
-rho = reference.tokens.fiber_dimension.corr(
-    paper["stored"].tokens.fiber_dimension, method="spearman"
-)
+pair = [paper["stored"], reference]
+first = spearmanr(*(run.tokens.fiber_dimension for run in pair)).statistic
+fixed = spearmanr(*(local_dimension(run.radii) for run in pair)).statistic
 say(
-    f"Spearman's ρ is {rho:.2f}. A fitted slope uses tens of radii at once, so no single gap decides it."
+    f"Spearman's ρ is {first:.2f} for the first stratum's slope, and {fixed:.4f} for one slope over all the ranks.",
+    "A fit uses many radii, so it is steady. What can move is where the detector ends the stratum.",
 )

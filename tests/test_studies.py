@@ -7,7 +7,7 @@ from scipy.spatial.distance import jensenshannon
 import tokengeo as tg
 from tokengeo import published, shapes
 from tokengeo.studies import behaviour, calibration, manifold, projections, prompts, recovery, sensitivity
-from tokengeo.vocabulary import Vocabulary, visible
+from tokengeo.vocabulary import STRAY, Vocabulary, visible
 
 rng = np.random.default_rng(0)
 
@@ -20,7 +20,7 @@ def test_texts_are_what_the_tokenizer_decodes(tiny_gpt2):
         transformers.AutoTokenizer.from_pretrained(tiny_gpt2),
     )
     for token, text in enumerate(words.texts):
-        assert text.encode(errors="surrogateescape").decode(errors="replace") == tokenizer.decode([token])
+        assert (text if ord(text[0]) < STRAY else "\ufffd") == tokenizer.decode([token])
     assert [words.shown(token) for token in words.find(["¢", " the", 198])[0]] == [
         "\\xa2",
         "¢",

@@ -1,5 +1,6 @@
 """`fibertest`: points, neighbours, strata, verdicts."""
 
+import math
 import warnings
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -17,7 +18,8 @@ from .result import Result
 from .sources import load
 from .work import in_parallel, row_blocks, spans
 
-RANK_STEP = 200  # neighbours are counted in multiples of this, so that nearby settings share a cache entry
+RANK_STEP = 100  # neighbours are counted in multiples of this, so that nearby settings share a cache entry
+MOST_STRUCK = 200
 
 
 @dataclass(frozen=True)
@@ -137,11 +139,11 @@ def _radii(
     device: str,
 ) -> np.ndarray:
     high, options = settings.ranks[1], {"metric": settings.metric, "device": device}
-    if len(dropped) > RANK_STEP or (len(dropped) and settings.metric == "cosine"):  # cosine refuses zero rows
+    if len(dropped) > MOST_STRUCK or (len(dropped) and settings.metric == "cosine"):  # cosine refuses zero rows
         kept = np.setdiff1d(np.arange(len(points)), dropped)
         points, tested, dropped = points[kept], np.searchsorted(kept, tested), dropped[:0]
     # A few are struck from a longer count instead, so that trying another `exclude` needs no recount.
-    k = min(-(-(high + len(dropped)) // RANK_STEP) * RANK_STEP, len(points))
+    k = min(max(2, math.ceil((high + len(dropped)) / RANK_STEP)) * RANK_STEP, len(points))
     near = neighbours(points, k, rows=None if test_all else tested, **options)  # type: ignore[arg-type]
     if not len(dropped):
         return near.radii[:, :high]

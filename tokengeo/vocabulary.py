@@ -6,11 +6,14 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from .cloud import Cloud
+
 # Byte-level vocabularies spell a printable byte as itself, and the others as U+0100, U+0101, … in order.
 _PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 BYTES = {chr(byte): byte for byte in _PRINTABLE} | {
     chr(256 + at): byte for at, byte in enumerate(sorted(set(range(256)) - set(_PRINTABLE)))
 }
+STRAY = 0x10FF00  # a byte that is no whole character is held as this private-use code point plus its value
 MONTHS_AND_DAYS = (
     "January|February|March|April|May|June|July|August|September|October|November|December|"
     "(Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?"
@@ -21,15 +24,15 @@ def visible(text: str) -> str:
     """The text with each space as ␣, and escapes for stray bytes and whatever else does not print."""
 
     def show(character: str) -> str:
-        if "\udc80" <= character <= "\udcff":
-            return f"\\x{ord(character) - 0xDC00:02x}"
+        if ord(character) >= STRAY:
+            return f"\\x{ord(character) - STRAY:02x}"
         return character if character.isprintable() else character.encode("unicode_escape").decode()
 
     return "".join(map(show, text)).replace(" ", "␣")
 
 
 class Vocabulary:
-    """Each label as text. A byte that is no whole character is kept as Python's `surrogateescape` keeps it."""
+    """Each label as text, by token id."""
 
     def __init__(self, labels: Sequence[str]) -> None:
         self.labels = list(labels)
@@ -40,6 +43,12 @@ class Vocabulary:
             self.texts = [label[2:] if label.startswith("##") else f" {label}" for label in labels]
         else:
             self.texts = [_from_sentencepiece(label) for label in labels]
+
+    @classmethod
+    def of(cls, cloud: Cloud) -> "Vocabulary":
+        if (cloud.token_ids != np.arange(len(cloud.labels))).any():
+            raise ValueError("These points are only a part of a vocabulary. Test them with `tokengeo fibertest`.")
+        return cls(cloud.labels)
 
     def shown(self, token_id: int) -> str:
         return visible(self.texts[token_id])
@@ -75,13 +84,20 @@ class Vocabulary:
         return pd.DataFrame({name: np.array([bool(rule(text)) for text in self.texts]) for name, rule in rules.items()})
 
 
+def _decoded(data: bytes) -> str:
+    # Python marks stray bytes with surrogates, which pandas' strings cannot hold.
+    return re.sub(
+        "[\udc80-\udcff]", lambda found: chr(STRAY + ord(found[0]) % 256), data.decode(errors="surrogateescape")
+    )
+
+
 def _from_bytes(label: str) -> str:
     if not BYTES.keys() >= set(label):
         return label  # an added token, spelt as itself
-    return bytes(BYTES[character] for character in label).decode(errors="surrogateescape")
+    return _decoded(bytes(BYTES[character] for character in label))
 
 
 def _from_sentencepiece(label: str) -> str:
     if re.fullmatch("<0x[0-9A-F]{2}>", label):
-        return bytes.fromhex(label[3:5]).decode(errors="surrogateescape")
+        return _decoded(bytes.fromhex(label[3:5]))
     return label.replace("▁", " ")

@@ -66,5 +66,5 @@ def marked_curves(curves: Mapping[int, np.ndarray], changes: pd.DataFrame, words
         for rises, marks in changes[changes.token_id == token].groupby("rises"):
             marker, colour, label = ("^", RED, "slope rises") if rises else ("v", BLUE, "slope falls")
             ax.plot(marks.radius, marks["rank"], marker, color=colour, label=label)
-            ax.legend(loc="upper left")
+            ax.legend(loc="lower right")
         ax.set(title=f"{words.shown(token)}   (id {token})", ylabel="tokens within it")

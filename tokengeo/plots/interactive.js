@@ -52,7 +52,7 @@ async function (root, plotlyUrl) {
     const known = rows.filter(has);
     if (isP) known.sort((a, b) => shade(a) - shade(b)); // the few small p-values go on top
     const sorted = known.map(shade).sort((a, b) => a - b);
-    const size = solid || rows.length < 10000 ? 5 : 3;
+    const size = !solid && rows.length < 10000 ? 5 : 3;
     const scale = {
       size,
       color: known.map(shade),

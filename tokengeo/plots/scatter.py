@@ -27,19 +27,22 @@ def shape(ax: Any, sample: Shape, marks: dict[str, int] | None = None, reach: fl
 
 
 def _flattened(points: np.ndarray) -> np.ndarray:
-    return points if points.shape[1] == 2 else points @ np.array([[1, 0], [0.3, 0.3], [0, 0.95]])
+    return points if points.shape[1] == 2 else points @ np.array([[0.94, -0.12], [0.34, 0.32], [0, 0.94]])
 
 
-def pvalues(sample: Shape, ranks: tuple[int, int] = (10, 200)) -> None:
+def pvalues(sample: Shape, reach: float = np.inf) -> None:
     """The shape under each method, coloured by raw p, with a ring on each point that rejects after Holm."""
     axes = panels(2, 3.6)
     for ax, method in zip(axes, METHODS):
-        result = fibertest(sample.points, method, ranks=ranks)
+        result = fibertest(sample.points, method)
         surprise = -np.log10(raw_pvalues(result).clip(min=1e-12))
-        order, rejects = surprise.argsort(), result.tokens.rejects_manifold.to_numpy()
+        rejects, shown = result.tokens.rejects_manifold.to_numpy(), abs(_flattened(sample.points)[:, 1]) < reach
+        order = np.flatnonzero(shown)[surprise[shown].argsort()]  # the smallest p on top
         layered = Shape(sample.points[order], sample.dimension, sample.to_singularity)
         drawn = shape(ax, layered, c=surprise[order], s=5, cmap="viridis_r", vmin=0, vmax=12)
-        ax.scatter(*_flattened(sample.points)[rejects].T, s=45, facecolors="none", edgecolors=RED, linewidths=0.5)
+        ax.scatter(
+            *_flattened(sample.points)[rejects & shown].T, s=45, facecolors="none", edgecolors=RED, linewidths=0.5
+        )
         ax.set(title=f"{method}: {rejects.sum():,} rejecting")
     axes[0].figure.colorbar(drawn, ax=axes, shrink=0.8, label="−log₁₀ of the raw p")
 

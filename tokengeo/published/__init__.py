@@ -110,9 +110,9 @@ def table1_beside(summary: dict[str, Any]) -> pd.DataFrame:
     return _table1([summary], []).droplevel(0).T.rename(columns={"stand-in": "computed"}).reset_index(names=" ")
 
 
-def table1_across(summaries: list[dict[str, Any]]) -> pd.DataFrame:
-    """Table 1 with a row for each run and each published model."""
-    return _table1(summaries, TITLES).drop(columns=["least fiber p", "least base p"]).reset_index()
+def table1_across(summaries: list[dict[str, Any]], columns: str) -> pd.DataFrame:
+    """The columns of Table 1 that match a pattern, with a row for each run and each published model."""
+    return _table1(summaries, TITLES).filter(regex=columns).reset_index()
 
 
 def table2() -> pd.DataFrame:

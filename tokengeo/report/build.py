@@ -122,8 +122,9 @@ def stage(page: Page, findings: list[Finding], wanted: bool, folder: Path) -> st
 def compile_book(parts: dict[str, list[Page]], sources: Path) -> bool:
     shutil.copytree("book/_static", sources / "_static")
     shutil.copy("book/references.bib", sources)
+    (sources / "scripts").mkdir()
     for package, script in SCRIPTS.items():
-        shutil.copy(str(distribution(package).locate_file(script)), sources / "_static")
+        shutil.copy(str(distribution(package).locate_file(script)), sources / "scripts")
 
     def present(pages: list[Page]) -> list[dict[str, str]]:
         return [{"file": page.name} for page in pages if any(sources.glob(f"{page.name}.*"))]

@@ -54,7 +54,7 @@ def _survives() -> Iterator[str]:
             f"{len(run['survivors']):,} tokens under every precision{examples}."
         )
         if run["survivors"]:
-            yield "So the paper's main conclusion stands, on other tokens than it names."
+            yield "So the tokens are no even sample of one manifold, as the paper concludes, but other tokens show it."
     for run in read_findings("behaviour"):
         more = sum(row["p after Holm"] < 0.05 and row["effect"] > 0 for row in run["effects"])
         tests = len(run["effects"])

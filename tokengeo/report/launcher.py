@@ -8,6 +8,7 @@ import os
 import re
 import sys
 import sysconfig
+import warnings
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
@@ -24,6 +25,7 @@ def install() -> None:
 
 
 def main() -> None:
+    warnings.filterwarnings("ignore", "IProgress not found")  # about notebook widgets, in a terminal
     from papermill import PapermillExecutionError
     from papermill.cli import papermill
 

@@ -54,16 +54,16 @@ def outline(models: Sequence[str], probed: Sequence[str], studied: str, full: bo
         per_model.append(notebook(f"manifold/{slug(model)}-atlas", "atlas", True, model=model, sample=sample))
     every_token: dict[str, Any] = {"sample": None} if full else {}
     return {
-        "Start here": chapters("index", gathers=True),
-        "Ideas": chapters("ideas/points", "ideas/volume", "ideas/bundles", "ideas/test", "ideas/shapes"),
-        "The manifold paper": chapters("manifold/tables", "manifold/persistence", gathers=True) + per_model,
-        "The probing paper": [
+        "1. Start here": chapters("index", gathers=True),
+        "2. Ideas": chapters("ideas/points", "ideas/volume", "ideas/bundles", "ideas/test", "ideas/shapes"),
+        "3. The manifold paper": chapters("manifold/tables", "manifold/persistence", gathers=True) + per_model,
+        "4. The probing paper": [
             *chapters("probing/theory"),
             *(notebook(f"probing/{slug(model)}", "probing", True, model=model, **every_token) for model in probed),
             notebook("probing/measurements", "measurements", model="EleutherAI/pythia-70m", held_out=HELD_OUT),
             *chapters("probing/running", gathers=True),
         ],
-        "How far the results hold": [
+        "5. How far the results hold": [
             *chapters("limits/calibrated"),
             notebook("limits/calibration", "calibration", model=studied, full=full),
             notebook("limits/sensitivity", "sensitivity", model=studied),
@@ -71,7 +71,7 @@ def outline(models: Sequence[str], probed: Sequence[str], studied: str, full: bo
             notebook("limits/behaviour", "behaviour", model=studied, full=full),
             *chapters("limits/advice"),
         ],
-        "Use it yourself": [
+        "6. Use it yourself": [
             *chapters("use/models", "use/files", "use/results", "use/building"),
             *chapters("use/performance", gathers=True),
             *chapters("use/reference"),

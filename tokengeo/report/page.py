@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from IPython import get_ipython
 from IPython.display import HTML, Markdown, display
+from matplotlib_inline.backend_inline import flush_figures
 
 from ..plots import use_style
 from ..vocabulary import visible
@@ -58,7 +59,12 @@ def listed(value: Any) -> list[Any]:
 def say(*sentences: str, when: Any = True) -> None:
     """A paragraph of Markdown. The book shows the paragraph and hides the call."""
     if when:
-        display(Markdown(" ".join(filter(None, sentences))))
+        _display(Markdown(" ".join(filter(None, sentences))))
+
+
+def _display(content: Any) -> None:
+    flush_figures()  # or a figure drawn earlier in the cell would appear after this
+    display(content)
 
 
 def plain(text: str) -> str:
@@ -90,7 +96,7 @@ def show(table: pd.DataFrame, percent: str = "share|^power|^overlap") -> None:
         if isinstance(value, list):
             return " ".join(map(code, value))
         if name == "response":
-            return code(value).replace("␣", " ")
+            return f'<code class="token response">{plain(" ".join(map(visible, value.split(" "))))}</code>'
         if name == "token":
             return code(value)
         if not (value is None or isinstance(value, Real | np.bool_)):
@@ -106,7 +112,7 @@ def show(table: pd.DataFrame, percent: str = "share|^power|^overlap") -> None:
     rows = [
         [cell(str(name), value) for name, value in zip(table.columns, row)] for row in table.astype(object).to_numpy()
     ]
-    display(HTML(html_table(head, rows)))
+    _display(HTML(html_table(head, rows)))
 
 
 def html_table(head: str, rows: list[list[str]], style: str = "") -> str:

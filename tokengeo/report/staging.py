@@ -61,7 +61,7 @@ def staged(notebook: Any, page: Page) -> Any:
             out for out in cell.outputs if out.get("name") != "stderr" and FINDING not in out.get("data", {})
         ]
         for data in (output.data for output in cell.outputs if "text/html" in output.get("data", {})):
-            local = "../" * page.name.count("/") + "_static/plotly.min.js"
+            local = "../" * page.name.count("/") + "plotly.min.js"
             data["text/html"] = data["text/html"].replace(PLOTLY_URL, local)
         options: dict[str, Any] = {"image": {"alt": f"Figure for the section “{heading}”"}}
         folded = next((name for name in ("solution", "parameters", "set-up") if name in tags), None)

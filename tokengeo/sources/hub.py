@@ -101,8 +101,10 @@ def locate(model: str | Path, revision: str | None = None) -> ModelFiles:
     with _explained(name, revision):
         try:  # unlike a download, this fails at once instead of retrying
             hf.get_hf_file_metadata(hf.hf_hub_url(name, "config.json", revision=revision))
-        except (httpx2.TransportError, errors.OfflineModeIsEnabled):
-            if not isinstance(seen := hf.try_to_load_from_cache(name, "config.json", revision=revision), str):
+        except (httpx2.TransportError, errors.OfflineModeIsEnabled, errors.HfHubHTTPError) as error:
+            refused = isinstance(error, errors.HfHubHTTPError) and error.response.status_code < 429
+            seen = hf.try_to_load_from_cache(name, "config.json", revision=revision)
+            if refused or not isinstance(seen, str):
                 raise
             return ModelFiles(name, Path(seen).parent.name, local=False, offline=True)
         config = Path(hf.hf_hub_download(name, "config.json", revision=revision))

@@ -30,7 +30,7 @@ def matched_controls(cloud: Cloud, cases: np.ndarray, barred: Iterable[int]) -> 
     A byte-pair vocabulary is numbered in order of merging, so the id stands for the frequency rank.
     """
     features = stats.zscore(np.column_stack([np.log1p(cloud.token_ids), np.linalg.norm(cloud.points, axis=1)]))
-    starts = Vocabulary(cloud.labels).kinds()["starts a word"].to_numpy()
+    starts = Vocabulary.of(cloud).kinds()["starts a word"].to_numpy()
     pool = np.setdiff1d(cloud.token_ids, [*cases, *barred])
     cost = np.linalg.norm(features[cases, None] - features[pool], axis=2) + 1e6 * (starts[cases, None] != starts[pool])
     return pool[optimize.linear_sum_assignment(cost)[1]]

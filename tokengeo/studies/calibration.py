@@ -88,7 +88,7 @@ def in_words(shape: Shape) -> str:
             if near + far
             else "finds nothing"
         )
-        sentences.append(f"The {method} method {outcome}.")
+        sentences.append(f"The {method.replace('paper', 'paper’s')} method {outcome}.")
     return " ".join(sentences)
 
 
