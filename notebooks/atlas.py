@@ -46,7 +46,7 @@ say(f"**{plain(published.title(model))}** is {published.role(model)}.")
 #
 # On a manifold every token would have the same dimension, and this histogram one narrow peak. The paper's
 # Section 1.1 finds several peaks for GPT-2. Its figure comes from an earlier estimator {cite:p}`robinson2024structure`,
-# and ours from the one that made its tables.
+# and ours from our reconstruction of the later one.
 
 # %%
 dimensions = {

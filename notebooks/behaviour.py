@@ -153,8 +153,9 @@ for name, (ids, controls) in pairs.items():
 # **2.** A swap moves a token farther when its nearest neighbour is far away. How much of *swap* is just that?
 
 # %% tags=["solution"]
-gap = tg.neighbours(cloud, 2, rows=everyone).radii[:, 1]
+swapped = behaviour.nearest_but(cloud, everyone, hubs)
+gap = np.linalg.norm(cloud.points[everyone] - cloud.points[swapped], axis=1)
 rho = np.corrcoef(measured.swap.rank(), gap.argsort().argsort())[0, 1]
 say(
-    f"Its rank correlation with the distance to the nearest token is {rho:.2f}. The nudge has one length for all."
+    f"Its rank correlation with the length of the swap is {rho:.2f}. The nudge has one length for all."
 )

@@ -55,8 +55,8 @@ say(
 keep("nulls", rates=rates)
 
 # %% [markdown]
-# The paper's t-test assumes independent, roughly normal slopes and one comparison. Neighbouring slopes share a
-# radius, their tails are heavy, and the detector takes the first of some 150 comparisons. Still, compare the false
+# The paper's t-test assumes independent, roughly normal slopes and one comparison. Neighbouring slopes span a
+# common gap, their tails are heavy, and the detector takes the first of some 150 comparisons. Still, compare the false
 # rejections here with [a model's real count](../manifold/tables) before you put that count down to chance.
 #
 # ## Power
@@ -100,8 +100,9 @@ say(
 # %% [markdown]
 # A far rejection need not be false. Noise turns the pin into a thin tube, whose slope really falls from 3 to 1.
 #
-# Both methods look for a change of slope, and not every singularity makes one. Near a cone's tip, or where two planes
-# cross, the count still grows as the square of the radius, only with another constant.
+# Both methods look for a change of slope, and not every singularity makes one. At a cone's tip, or where two planes
+# cross, the count still grows as the square of the radius. Nearby points see only a passing bump in the slope, as
+# the ball meets the other piece.
 #
 # ## Dimension
 #

@@ -132,7 +132,7 @@ say(
 )
 
 # %% [markdown]
-# **2.** How much can a faithful map lose? Whiten the embedding itself, scale it to unit length, and compare it with
+# **2.** How much does our own post-processing lose? Whiten the embedding itself, scale it to unit length, and compare it with
 # the original.
 
 # %% tags=["solution"]
@@ -141,5 +141,5 @@ itself = recovery.compare(
 )
 say(
     f"The overlap is {itself.overlap[0]:.0%}, though no model stands between the two.",
-    "A map can keep the topology and still change many of the nearest neighbours.",
+    "So it costs many neighbours by itself.",
 )

@@ -43,7 +43,10 @@ begin()
 #
 # Clear the context, give the model one token, and let it write 30 more. **Option 1** keeps the top three
 # probabilities at each position: 90 numbers. **Option 2** averages the whole distribution over the positions.
-# **Option 3** keeps the whole first distribution. This is our drawing of the paper's Figure 1.
+# **Option 3** keeps the whole first distribution. The paper estimates these probabilities by repeating each query.
+# We read them exactly along the greedy response, and compare the two ways further down.
+#
+# This is our drawing of the paper's Figure 1.
 
 # %%
 diagrams.probing()
@@ -85,7 +88,8 @@ verdict(
 # ## Theorem 1: is the response long enough?
 #
 # [The theorem](../probing/theory) needs more than twice as many readings as the dimension *d* of a manifold that
-# contains the tokens. Like the paper, we take *d* to be twice a typical base dimension.
+# contains the tokens. The paper doubles its largest stratum dimension. We double the median base
+# dimension, which is a more lenient check.
 
 # %%
 config = load_config(locate(model)).get_text_config()
@@ -209,7 +213,8 @@ verdict("probing Table 1", any(probed.texts), about)
 # ## Step 5, by sampling
 #
 # Above, the probabilities were read along the greedy response. A model that gives only text must be sampled
-# instead, and `repeats=` does that. The lines show how far the frequencies are from the greedy reading.
+# instead. `repeats=` simulates that, by drawing from the model's distribution.
+# The lines show how far the frequencies are from the greedy reading.
 
 # %%
 errors = prompts.settling(model, draw(ids, 5, seed), repeats=(8, 32, 128, 512), seed=seed)

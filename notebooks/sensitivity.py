@@ -35,8 +35,8 @@ begin()
 # %% [markdown]
 # ## Rounding
 #
-# bfloat16 keeps 8 significant bits of a weight, and float16 keeps 11. The paper's tables come out only under
-# bfloat16, so that is the reference in every table here.
+# bfloat16 keeps 8 significant bits of a weight, and float16 keeps 11. The paper's GPT-2 rejections come out only
+# under bfloat16, so that is the reference in every table here.
 
 # %%
 cloud = tg.load(model)

@@ -42,8 +42,12 @@ def _fragile() -> Iterator[str]:
             f"{counts['nothing']:,} rejections on the stored weights become {counts['hubs']:,}."
         )
     for run in read_findings("nulls"):
-        rates = pd.DataFrame(run["rates"]).query("method == 'paper'")["raw rate at 0.01"]
-        yield f"On smooth shapes, [a false-alarm rate](limits/calibration) of 1% is really up to {rates.max():.0%}."
+        rates = pd.DataFrame(run["rates"]).query("method == 'paper'")
+        yield (
+            f"On smooth shapes, a stated [false-alarm rate](limits/calibration) of 1% per point is really up to "
+            f"{rates['raw rate at 0.01'].max():.0%}, though at most {rates.rejections.max()} alarms in a run "
+            "survive the correction for many tests."
+        )
 
 
 def _survives() -> Iterator[str]:
@@ -54,7 +58,7 @@ def _survives() -> Iterator[str]:
             f"{len(run['survivors']):,} tokens under every precision{examples}."
         )
         if run["survivors"]:
-            yield "So the tokens are no even sample of one manifold, as the paper concludes, but other tokens show it."
+            yield "That supports the paper's conclusion, with evidence from other tokens."
     for run in read_findings("behaviour"):
         more = sum(row["p after Holm"] < 0.05 and row["effect"] > 0 for row in run["effects"])
         tests = len(run["effects"])
@@ -65,7 +69,7 @@ def _prompting() -> Iterator[str]:
     for run in read_findings("recovery"):
         yield (
             f"Among {run['tokens']:,} tokens of {plain(published.title(run['model']))}, the paper's Option 1 finds "
-            f"{run['overlap']:.1%} of a token's ten nearest neighbours."
+            f"{run['overlap']:.1%} of a token's ten nearest neighbours, which the paper does not claim to keep."
         )
     for run in read_findings("measurement"):
         reached = " and ".join(f"{share:.0%} on {plain(name)}" for name, share in run["reached"].items())

@@ -36,6 +36,13 @@ def matched_controls(cloud: Cloud, cases: np.ndarray, barred: Iterable[int]) -> 
     return pool[optimize.linear_sum_assignment(cost)[1]]
 
 
+def nearest_but(cloud: Cloud, ids: np.ndarray, hubs: Iterable[int]) -> np.ndarray:
+    """Each token's nearest neighbour that is no hub."""
+    barred = list(hubs)
+    near = neighbours(cloud.points, len(barred) + 2, rows=ids).ids[:, 1:]
+    return near[np.arange(len(ids)), (~np.isin(near, barred)).argmax(axis=1)]
+
+
 def jensen_shannon(log_p: torch.Tensor, log_q: torch.Tensor) -> np.ndarray:
     """The divergence between rows of log-probabilities, in bits."""
     log_mean = torch.logaddexp(log_p, log_q) - np.log(2)
@@ -53,13 +60,12 @@ def instability(
     cloud: Cloud, ids: np.ndarray, hubs: Iterable[int], samples: int, length: int, seed: int = 0
 ) -> pd.DataFrame:
     """The three measures per token, averaged over the prompts. Each batch of tokens is cached."""
-    files, barred = locate(cloud.provenance["model"]), np.array(list(hubs))
+    files = locate(cloud.provenance["model"])
     tokenizer, model = require_tokenizer(files), LocalModel(files, resolve_device("auto"))
     prefixes = [
         special_tokens(tokenizer)[0] + tokenizer(text, add_special_tokens=False)["input_ids"] for text in PROMPTS
     ]
-    near = neighbours(cloud.points, len(barred) + 2, rows=ids).ids[:, 1:]
-    swaps = near[np.arange(len(ids)), (~np.isin(near, barred)).argmax(axis=1)]
+    swaps = nearest_but(cloud, ids, hubs)
     rng = np.random.default_rng(seed)
     # Every token gets the same nudges and the same random draws, which takes noise out of the comparison.
     nudges, draws = (
