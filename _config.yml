@@ -21,8 +21,8 @@ sphinx:
     default_role: code
     # Jupyter Book's own list, less what the book does not use. Its Thebe script raises an error on every page.
     extensions:
-      [jupyter_book, myst_nb, sphinx.ext.autodoc, sphinx.ext.napoleon, sphinx_book_theme, sphinx_copybutton,
-       sphinx_external_toc, sphinxcontrib.bibtex]
+      [jupyter_book, myst_nb, sphinx.ext.autodoc, sphinx.ext.napoleon, sphinx_book_theme, sphinx_comments,
+       sphinx_copybutton, sphinx_external_toc, sphinxcontrib.bibtex]
     html_extra_path: [scripts]  # not _static, whose scripts every page would load
     html_context: {default_mode: light}
     html_copy_source: false

@@ -132,8 +132,8 @@ say(
 )
 
 # %% [markdown]
-# **2.** How much does our own post-processing lose? Whiten the embedding itself, scale it to unit length, and compare it with
-# the original.
+# **2.** How much does our own post-processing lose? Whiten the embedding itself, scale it to unit length, and
+# compare it with the original.
 
 # %% tags=["solution"]
 itself = recovery.compare(

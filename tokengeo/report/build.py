@@ -67,14 +67,9 @@ def executed(page: Page, notebook: Any, findings: list[Finding], wanted: bool) -
             if not wanted:
                 return None
             raise state
-    records = [record_path(path.stem).read_text() for path in sorted(Path("book/records").glob("*.json"))]
-    inputs = digest(
-        code_state(),
-        page.source.read_text("utf-8"),
-        page.parameters,
-        models,
-        page.gathers and [findings, records],
-    )
+    text = page.source.read_text("utf-8")
+    records = [record_path(name).read_text() for name in re.findall(r'read_record\("(.*?)"', text)]
+    inputs = digest(code_state(), text, page.parameters, models, records, page.gathers and findings)
     path = build_folder() / "executed" / f"{page.name}.ipynb"
     stamp = path.with_suffix(".inputs")
     if not (path.exists() and stamp.exists() and stamp.read_text() == inputs):
@@ -166,7 +161,7 @@ def build(parts: dict[str, list[Page]], patterns: list[str]) -> int:
         print(f"[{count}/{len(pages)}] {page.name}", flush=True)
         wanted = page.gathers or any(fnmatch(page.name, pattern) for pattern in patterns)
         if failure := stage(page, findings, wanted, sources):
-            failures[page.name] = f"{page.model}: {failure}" if page.per_model else failure
+            failures[page.name] = failure if (page.model or "") in failure else f"{page.model}: {failure}"
             print(f"    failed: {failure}", flush=True)
         elif (seconds := time.monotonic() - start) > 2:
             print(f"    {seconds:.0f} s", flush=True)

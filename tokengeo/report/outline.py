@@ -61,7 +61,7 @@ def outline(models: Sequence[str], probed: Sequence[str], studied: str, full: bo
             *chapters("probing/theory"),
             *(notebook(f"probing/{slug(model)}", "probing", True, model=model, **every_token) for model in probed),
             notebook("probing/measurements", "measurements", model="EleutherAI/pythia-70m", held_out=HELD_OUT),
-            *chapters("probing/running", gathers=True),
+            *chapters("probing/running"),
         ],
         "5. How far the results hold": [
             *chapters("limits/calibrated"),
@@ -71,10 +71,8 @@ def outline(models: Sequence[str], probed: Sequence[str], studied: str, full: bo
             notebook("limits/behaviour", "behaviour", model=studied, full=full),
             *chapters("limits/advice"),
         ],
-        "6. Use it yourself": [
-            *chapters("use/models", "use/files", "use/results", "use/building"),
-            *chapters("use/performance", gathers=True),
-            *chapters("use/reference"),
-        ],
+        "6. Use it yourself": chapters(
+            "use/models", "use/files", "use/results", "use/building", "use/performance", "use/reference"
+        ),
         "Look it up": chapters("papers", "glossary", "bibliography"),
     }
