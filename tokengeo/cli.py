@@ -126,6 +126,8 @@ def run_fibertest(out: Path | None = None, **arguments: Any) -> None:
     print(f"bundle rejections: {row['fiber_rejects']:,} fiber, {row['base_rejects']:,} base")
     medians = [f"{row[f'{name}_median']:.1f} {name}" for name in ("fiber", "base") if row[f"{name}_median"] is not None]
     print(f"median dimension: {', '.join(medians) or 'none'}")
+    if strongest := list(result.tokens[result.tokens.rejects_manifold].nsmallest(5, "p_manifold").token):
+        print(f"least p at: {', '.join(map(repr, strongest))}")
     print(f"Saved in {result.save(out)}" if out else "Nothing was saved. Give --out DIR for the tables.")
 
 

@@ -43,19 +43,22 @@ def read_hidden_states(
             hidden = network(input_ids=window, output_hidden_states=True).hidden_states[layer]
         states.append(hidden[0, len(before) : hidden.shape[1] - len(after)].cpu().numpy())
 
-    labels = [
-        f"{content[max(0, start - CONTEXT_CHARACTERS) : start]}[{token}]{content[end : end + CONTEXT_CHARACTERS]}"
-        for token, (start, end) in zip(tokenizer.convert_ids_to_tokens(ids), encoded["offset_mapping"])
-    ]
+    spellings = tokenizer.convert_ids_to_tokens(ids)
+    labels = [_in_context(token, content, *span) for token, span in zip(spellings, encoded["offset_mapping"])]
     origin = {
         "model": files.name,
         "revision": files.revision,
         "layer": layer % (depth + 1),
         "text": str(text),
     }
-    return new_cloud(
-        np.concatenate(states), [" ".join(label.split()) for label in labels], kind="hidden states", **origin
-    )
+    return new_cloud(np.concatenate(states), labels, kind="hidden states", **origin)
+
+
+def _in_context(token: str, content: str, start: int, end: int) -> str:
+    before, after = content[max(0, start - CONTEXT_CHARACTERS) : start], content[end : end + CONTEXT_CHARACTERS]
+    words = f"{before}[{token}]{after}".split()
+    cut_first, cut_last = (len(side) == CONTEXT_CHARACTERS and " " in side.strip() for side in (before, after))
+    return " ".join(words[cut_first : len(words) - cut_last])  # those may be parts of words
 
 
 def _read_text(path: Path, encoding: str) -> str:

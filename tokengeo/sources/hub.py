@@ -128,7 +128,11 @@ def _explained(name: str, revision: str | None = None) -> Iterator[None]:
         status = error.response.status_code
         if status not in (401, 403, 404):
             raise OSError(f"The hub answered {status} for {name}. Try again later.") from None
-        close = "".join(f" Did you mean {alias}?" for alias in difflib.get_close_matches(name, ALIASES, n=1))
+        close = "".join(
+            f" Did you mean {alias}?"
+            for alias in difflib.get_close_matches(name, ALIASES, n=1)
+            if ALIASES[alias] != name
+        )
         raise OSError(
             f"{name} was not found: it is no local path, and the hub answered {status}.{close} "
             "Check the spelling; for a private model, run `hf auth login`."
