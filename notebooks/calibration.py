@@ -39,14 +39,18 @@ begin()
 
 # %%
 points = tg.load(model).points
-rates, levels = calibration.false_alarms(calibration.nulls(points, len(points), seed))
+size = len(points) if full else min(len(points), 20_000)
+rates, levels = calibration.false_alarms(calibration.nulls(points, size, seed))
 charts.against_uniform(levels)
 
 # %% tags=["remove-input"]
 show(calibration.side_by_side(rates, "shape"), percent="^raw rate")
 paper, calibrated = (rates[rates.method == method] for method in calibration.METHODS)
 say(
-    f"Each null has {len(points):,} points, like {plain(published.title(model))}.",
+    f"Each null has {size:,} points.",
+    ""
+    if full
+    else f"`make book FULL=1` takes as many as {plain(published.title(model))} has.",
     "Rejections are counted after Holm at α = 0.001, where a run should give any only once in a thousand.",
     f"The paper's method has a raw rate of up to {paper['raw rate at 0.01'].max():.0%} at 0.01, and rejects",
     f"{paper.rejections.sum()} points over the six runs. The calibrated one has at most",

@@ -81,7 +81,7 @@ say(
 #
 # The best of many tries is flattered by the choosing, so this is the figure to quote. One control shuffles the
 # measurement among the tokens. The other names the embedding's ten most frequent neighbours for every token, and
-# shows how much can be scored by knowing the hubs alone.
+# shows how much can be scored by knowing the hubs alone. `make book` reports on GPT-2, and `FULL=1` adds Pythia-160m.
 
 # %%
 reached, hubs_alone = {}, {}

@@ -18,7 +18,7 @@
 
 # %% tags=["parameters"]
 model = "EleutherAI/pythia-70m"
-sample = 1500  # how many tokens to probe; None probes all
+sample = 1000  # how many tokens to probe; None probes all
 token = " }"  # for Figure 3
 seed = 0
 

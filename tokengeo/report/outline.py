@@ -10,7 +10,7 @@ from .. import published
 from ..cache import digest
 
 MAP_SAMPLE = 5000  # tokens on a stand-in's map, unless the build is full
-HELD_OUT = ["gpt2", "EleutherAI/pythia-160m"]
+HELD_OUT = ["gpt2", "EleutherAI/pythia-160m"]  # the second only in a full build
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,9 @@ def outline(models: Sequence[str], probed: Sequence[str], studied: str, full: bo
         "4. The probing paper": [
             *chapters("probing/theory"),
             *(notebook(f"probing/{slug(model)}", "probing", True, model=model, **every_token) for model in probed),
-            notebook("probing/measurements", "measurements", model="EleutherAI/pythia-70m", held_out=HELD_OUT),
+            notebook(
+                "probing/measurements", "measurements", model="EleutherAI/pythia-70m", held_out=HELD_OUT[: 1 + full]
+            ),
             *chapters("probing/running"),
         ],
         "5. How far the results hold": [
