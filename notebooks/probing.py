@@ -167,7 +167,8 @@ verdict("probing Figure 4", 0.5 < middle.probed / middle.base < 2, about)
 # ## Figure 5: isolated tokens
 #
 # The paper calls a token isolated if its dimension is under 1, and finds that probing gives such tokens a lower
-# dimension too.
+# dimension too. On a sample, which groups pass here and in Figure 2 can change with the sample, so try another
+# `seed` or `sample` before you lean on either.
 
 # %%
 chosen = {
