@@ -12,8 +12,8 @@ from filelock import FileLock
 from scipy import stats
 
 import tokengeo as tg
-from tokengeo.probing import runs
 from tokengeo.probing.whitening import whiten
+from tokengeo.sources import probed as stored_runs
 
 IDS = [599, 0, 200, 258, 31]
 
@@ -147,7 +147,7 @@ def test_a_stopped_run_resumes_to_the_same_result(tiny_gpt2, tmp_path, stop):
 
 
 def test_a_run_is_a_source_and_a_large_one_stays_on_disk(tiny_gpt2, monkeypatch):
-    monkeypatch.setattr(runs, "MOST_BYTES_IN_MEMORY", 1000)
+    monkeypatch.setattr(stored_runs, "MOST_BYTES_IN_MEMORY", 1000)
     probed = tg.probe(tiny_gpt2, 3, range(599, 299, -1))
     assert isinstance(probed.points, np.memmap)
     result = tg.fibertest(probed.folder, tokens=[599, 400], exclude=[300])

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from .fiber import fibertest
     from .frequent import hubs
     from .probing import probe
-    from .probing.runs import Probed, load_probe
     from .result import Result, load_result
     from .sources import load
+    from .sources.probed import Probed, load_probe
 
 __all__ = [
     "Bound",
@@ -41,14 +41,17 @@ _MODULES = {
     "fiber": ("fibertest",),
     "frequent": ("hubs",),
     "probing": ("probe",),
-    "probing.runs": ("Probed", "load_probe"),
     "result": ("Result", "load_result"),
     "sources": ("load",),
+    "sources.probed": ("Probed", "load_probe"),
 }
+_SUBMODULES = ("autoregression", "bounds", "shapes")
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, which keeps `import tokengeo` and `tokengeo --help` instant."""
+    if name in _SUBMODULES:
+        return import_module(f"{__name__}.{name}")
     for module, names in _MODULES.items():
         if name in names:
             return getattr(import_module(f"{__name__}.{module}"), name)
@@ -56,4 +59,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*globals(), *__all__])
+    return sorted({*globals(), *__all__, *_SUBMODULES})

@@ -3,16 +3,16 @@
 import hashlib
 import json
 import os
-import uuid
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from platformdirs import user_cache_path
 
+from .storage import atomic
 from .work import row_blocks
 
 FORMAT_VERSION = 1
@@ -37,18 +37,6 @@ def digest(*parts: Any) -> str:
         else:
             hashed.update(json.dumps(part, sort_keys=True).encode())
     return hashed.hexdigest()[:32]
-
-
-@contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a draft's path, and rename the draft to `path` once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def cached(kind: str, key: str, compute: Callable[[], Arrays]) -> Arrays:

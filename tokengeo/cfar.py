@@ -4,7 +4,10 @@ The paper gives a flow chart. The details follow its authors' public estimator
 (github.com/kb1dds/stratified_estimator), and are set out in the book's chapter on the test.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from .curves import SMALLEST_RADIUS, Strata, centred_slopes, fitted_slope, rises
@@ -37,6 +40,17 @@ def window_pvalues(slopes: np.ndarray, window: int, below: float = 1.0) -> np.nd
     found[large] = 2 * special.stdtr(np.nan_to_num(freedom[large], nan=1.0), -t[large])
     p[..., 2 * window : 2 * window + tests] = found
     return p
+
+
+def trace(radii: np.ndarray, first_ranks: Sequence[int], stop: int, window: int) -> pd.DataFrame:
+    """The search along one curve, a row per stratum and rank. Each stratum's search runs on to `stop`."""
+    searches = []
+    for stratum, first in enumerate(first_ranks):
+        ranks = np.arange(first, stop)
+        slopes = centred_slopes(radii[ranks], ranks) if len(ranks) > 1 else np.full(len(ranks), np.nan)
+        columns = {"rank": ranks, "radius": radii[ranks], "slope": slopes, "p": window_pvalues(slopes, window)}
+        searches.append(pd.DataFrame({"stratum": stratum, **columns}))
+    return pd.concat(searches, ignore_index=True)
 
 
 def find_strata(radii: np.ndarray, ranks: tuple[int, int], alpha: float, window: int, max_strata: int) -> Strata:

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import re
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,11 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .cache import atomic
+from . import cfar
+from .storage import as_spreadsheet_text, atomic, read_versioned
 
 FORMAT_VERSION = 1
-# A spreadsheet would run these as formulas, or turn them into numbers, dates and truth values.
-NOT_TEXT = re.compile(r"""\s*(['=+\-@\t\r\n]|[$€£(.#]*\d|(true|false)\s*$)""", re.IGNORECASE)
 TRUTH = {"true": True, "false": False}
 
 
@@ -35,13 +33,25 @@ class Result:
     tokens: pd.DataFrame = field(repr=False)
     radii: np.ndarray | None = field(default=None, repr=False)
 
+    def trace(self, token_id: int) -> pd.DataFrame:
+        """The paper's detector at work on one token: `stratum`, `rank`, `radius`, `slope` and the windows' `p`.
+
+        The search starts afresh at each stratum's first rank, so later ranks appear once for each stratum.
+        """
+        if self.radii is None:
+            raise ValueError("A loaded result has no curves. Run fibertest again.")
+        if not (rows := np.flatnonzero(self.tokens.token_id == token_id)).size:
+            raise ValueError(f"The token with id {token_id} was not tested.")
+        first_ranks = self.strata.first_rank[self.strata.token_id == token_id].tolist()
+        return cfar.trace(self.radii[rows[0]], first_ranks, self.summary["ranks"][1], self.summary["window"])
+
     def save(self, folder: str | Path) -> Path:
         """Write strata.csv, tokens.csv and summary.json into `folder`.
 
         A token that a spreadsheet would not keep as text gets a leading apostrophe, which `load_result` removes.
         """
         folder = Path(folder).expanduser()
-        guarded = [f"'{token}" if NOT_TEXT.match(token) else token for token in self.tokens.token]
+        guarded = [as_spreadsheet_text(token) for token in self.tokens.token]
         summary = json.dumps({"format_version": FORMAT_VERSION, **self.summary}, indent=2)
         with ExitStack() as drafts:  # an earlier result stays until all three are written
             drafts.enter_context(atomic(folder / "summary.json")).write_text(summary + "\n")
@@ -63,17 +73,6 @@ def load_result(folder: str | Path) -> Result:
     tokens = _read_table(folder / "tokens.csv", summary["tokens"])
     tokens["token"] = tokens.token.str.removeprefix("'")
     return Result(summary, strata, tokens)
-
-
-def read_versioned(path: Path, supported: int) -> dict[str, Any]:
-    try:
-        stored = json.loads(path.read_bytes())
-        version = int(stored.pop("format_version"))
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise ValueError(f"{path} is damaged, or was not written by tokengeo.") from None
-    if version > supported:
-        raise ValueError(f"{path} has format {version}, and this release reads up to {supported}. Upgrade tokengeo.")
-    return stored
 
 
 def _read_table(path: Path, rows: int) -> pd.DataFrame:

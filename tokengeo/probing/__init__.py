@@ -12,9 +12,10 @@ import numpy as np
 from .. import cache
 from ..bounds import probing_bound
 from ..checks import check_choice, check_count, check_ids, check_shape
+from ..sources.probed import Probed
 from ..work import resolve_device
 from .plan import OTHER_PREFIXES, Plan
-from .runs import Probed, run_in
+from .runs import run_in
 
 FEWEST_TO_WHITEN = 2048
 

@@ -1,10 +1,9 @@
-"""A probe run on disk. Rows are written first and counted after, so a kill loses one batch at most."""
+"""Writing a probe run. Rows are written first and counted after, so a kill loses one batch at most."""
 
 import json
 import os
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,44 +12,9 @@ from filelock import FileLock, Timeout
 from numpy.lib.format import open_memmap
 
 from .. import __version__
-from ..cache import atomic
-from ..cloud import Cloud
-from ..result import read_versioned
+from ..sources.probed import FILES, FORMAT_VERSION, Probed, load_probe, open_rows
+from ..storage import atomic, read_versioned
 from ..work import progress, spans
-from .whitening import whitened_halves
-
-FORMAT_VERSION = 1
-MOST_BYTES_IN_MEMORY = 2**28
-FILES = ("points.npy", "responses.npy", "tokens.json", "texts.json")
-
-
-@dataclass(frozen=True, eq=False)
-class Probed(Cloud):
-    """A `Cloud` of probed tokens. Large `points` stay on disk, as a read-only memory map.
-
-    Attributes:
-        responses: Each token's response, as `m` ids. With `repeats`, the first sample.
-        texts: The same responses, decoded.
-        folder: Where the run is stored.
-    """
-
-    responses: np.ndarray = field(repr=False)
-    texts: list[str] = field(repr=False)
-    folder: Path
-
-
-def load_probe(folder: str | Path) -> Probed:
-    """Open a finished run of `probe`. This needs neither the model nor a network."""
-    folder = Path(folder).expanduser()
-    state = read_versioned(folder / "probe.json", FORMAT_VERSION)
-    if not state["finished"]:
-        raise ValueError(f"{folder} stopped after {state['done']:,} tokens. Run the same probe again to finish it.")
-    mapped, responses = (_open(folder / name) for name in FILES[:2])
-    tokens, texts = (json.loads((folder / name).read_bytes()) for name in FILES[2:])
-    origin = {**state["settings"], "kind": "probed", "precision": "stored", "version": state["version"]}
-    points = mapped if mapped.nbytes > MOST_BYTES_IN_MEMORY else np.array(mapped)
-    probed = Probed(points, tokens["labels"], origin, np.array(tokens["ids"]), np.array(responses), texts, folder)
-    return replace(probed, points=whitened_halves(points)) if origin["option"] == "whitened" else probed
 
 
 def run_in(
@@ -71,7 +35,7 @@ def run_in(
         raise OSError(f"Another run is writing to {folder}. Wait for it, or give another out=.") from None
     with lock:
         state = _resume(folder, settings, ids) or _start(folder, settings, ids, labels, shape)
-        offsets = [_open(folder / name).offset for name in FILES[:2]]
+        offsets = [open_rows(folder / name).offset for name in FILES[:2]]
         with progress(None, "Probing", total=len(ids), initial=state["done"], unit="token") as bar:
             for span in spans(len(ids), batch)[state["done"] // batch :]:
                 start = max(span.start, state["done"])
@@ -86,7 +50,7 @@ def run_in(
                 _write_json(folder / "probe.json", state)
                 bar.update(len(points))
         if not state["finished"]:
-            _write_json(folder / "texts.json", decode(_open(folder / "responses.npy").tolist()))
+            _write_json(folder / "texts.json", decode(open_rows(folder / "responses.npy").tolist()))
             _write_json(folder / "probe.json", {**state, "finished": True})
     return load_probe(folder)
 
@@ -126,13 +90,6 @@ def _start(
     for name, dtype, columns in zip(FILES, ("<f4", "<i4"), shape):
         open_memmap(folder / name, "w+", dtype, (len(ids), columns)).flush()
     return state
-
-
-def _open(path: Path) -> np.memmap:
-    try:
-        return open_memmap(path, "r")
-    except (ValueError, EOFError):
-        raise ValueError(f"{path} is truncated. Copy the run again, or delete its folder and probe anew.") from None
 
 
 def _write_at(path: Path, position: int, rows: np.ndarray) -> None:

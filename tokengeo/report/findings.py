@@ -9,8 +9,7 @@ from typing import Any
 from IPython.display import HTML
 
 from .. import published
-from ..cache import atomic
-from ..result import read_versioned
+from ..storage import atomic, read_versioned
 from .page import html_table, to_json
 
 RECORD_VERSION = 1

@@ -9,6 +9,7 @@ import pandas as pd
 from ..checks import check_choice
 from ..cloud import PRECISIONS, Cloud, as_points, new_cloud
 from . import arrays, frames, tables
+from .probed import load_probe
 
 OTHER_FORMATS = (".gz", ".bz2", ".xz", ".zip", ".xlsx", ".xls", ".ods", ".pkl", ".h5", ".json", ".gguf")
 
@@ -60,8 +61,6 @@ def _read(source: Any, options: dict[str, Any]) -> Cloud:
     path = Path(source).expanduser()
     suffix = path.suffix.lower()
     if (path / "probe.json").is_file():
-        from ..probing.runs import load_probe
-
         allow("a probe run")
         return load_probe(path)
     if not path.is_file():

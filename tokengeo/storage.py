@@ -1,0 +1,40 @@
+"""Files that are whole or absent, that name their format, and whose tokens stay text in a spreadsheet."""
+
+import json
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+# A spreadsheet would run these as formulas, or turn them into numbers, dates and truth values.
+NOT_TEXT = re.compile(r"""\s*(['=+\-@\t\r\n]|[$€£(.#]*\d|(true|false)\s*$)""", re.IGNORECASE)
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a draft's path, and rename the draft to `path` once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read_versioned(path: Path, supported: int) -> dict[str, Any]:
+    try:
+        stored = json.loads(path.read_bytes())
+        version = int(stored.pop("format_version"))
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise ValueError(f"{path} is damaged, or was not written by tokengeo.") from None
+    if version > supported:
+        raise ValueError(f"{path} has format {version}, and this release reads up to {supported}. Upgrade tokengeo.")
+    return stored
+
+
+def as_spreadsheet_text(text: str) -> str:
+    """The text, behind an apostrophe if a spreadsheet would not keep it as text."""
+    return f"'{text}" if NOT_TEXT.match(text) else text
