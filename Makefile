@@ -3,7 +3,7 @@ PROBED ?= EleutherAI/pythia-70m
 STUDIED ?= gpt2
 PAGES ?= *
 FULL ?= 0
-PYTHON ?= $(firstword $(shell command -v python3.11 python3))
+PYTHON ?= $(shell command -v python3.11 || command -v python3)
 
 # The environment from environment.yml if it is active, and .venv otherwise. No other one is ever changed.
 ENV := $(if $(and $(CONDA_PREFIX),$(TOKENGEO_CONDA)),$(CONDA_PREFIX),.venv)
@@ -13,6 +13,9 @@ export TOKENGEO_CACHE ?= $(CURDIR)/build/cache
 export JUPYTER_PREFER_ENV_PATH := 1
 # torch then takes huge pages on Linux, which speeds probing.
 export THP_MEM_ALLOC_ENABLE ?= 1
+
+# A variable as it was typed, in quotes, so that neither make nor the shell reads a name such as R&D.csv.
+quoted = '$(subst ','\'',$(value $(1)))'
 
 .PHONY: help setup book paper test test-book lint bench whole-probe notebooks clean
 
@@ -26,11 +29,11 @@ setup: ## Install the pinned packages, if they changed
 		"$(BIN)/python" -m pip install -c constraints.txt -e ".[book,dev]" && \
 		echo "$$state" > "$(ENV)/.tokengeo-setup"; \
 	fi
-	@"$(BIN)/python" -m tokengeo.report.launcher
+	@"$(BIN)/python" -P book/_tools/launcher.py
 
 book: setup ## Build build/html; takes MODELS="...", PAGES="..." and FULL=1
-	@"$(BIN)/python" -m tokengeo.report.build --models $(MODELS) --probed $(PROBED) --studied $(STUDIED) \
-		--pages "$(PAGES)" $(if $(filter 1,$(FULL)),--full)
+	@"$(BIN)/python" -m book._tools.build --models $(call quoted,MODELS) --probed $(call quoted,PROBED) \
+		--studied $(call quoted,STUDIED) --pages $(call quoted,PAGES) $(if $(filter 1,$(FULL)),--full)
 
 paper: ## Build the book for the manifold paper's four models
 	@$(MAKE) --no-print-directory book MODELS="gpt2 llemma7b mistral7b pythia6.9b"
@@ -61,4 +64,4 @@ notebooks: setup ## Bring each notebook and its .py twin into step
 	"$(BIN)/jupytext" --sync notebooks/*.py
 
 clean: ## Remove the book and the executed notebooks; keep build/cache and build/records, which took long
-	rm -rf build/book build/executed build/html build/lint build/papermill build/findings.json
+	rm -rf build/book build/executed build/html build/lint build/papermill build/findings

@@ -24,14 +24,16 @@ sphinx:
       [jupyter_book, myst_nb, sphinx.ext.autodoc, sphinx.ext.napoleon, sphinx_book_theme, sphinx_comments,
        sphinx_copybutton, sphinx_external_toc, sphinxcontrib.bibtex]
     html_extra_path: [scripts]  # not _static, whose scripts every page would load
-    html_context: {default_mode: light}
+    html_context: {default_mode: auto}
     html_copy_source: false
     html_show_copyright: false
     html_theme_options:
       footer_content_items: []
       logo: {text: tokengeo}
+      navbar_persistent: []  # or the theme adds a second, hidden header, whose buttons take the menus' clicks
       use_download_button: false
     mathjax_path: ../tex-svg-full.js
     myst_heading_anchors: 3
     napoleon_use_ivar: true
     nb_render_markdown_format: myst
+    smartquotes: false  # it would turn the dashes and quotes of tokens into others

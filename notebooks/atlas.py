@@ -15,21 +15,22 @@
 # Where in the vocabulary are the high and the low dimensions, and which tokens sit at the singularities? This page
 # draws the manifold paper's Figure 2 and its maps (Figures 7 to 10), then checks what its Sections 3 and 4 say in
 # words.
+#
+# The page ran with these parameters:
 
 # %% tags=["parameters"]
 model = "gpt2"
 sample = None  # how many tokens to map; None maps all
-token = None  # whose neighbourhood to show; None takes the one with the least p-value
+token = None  # whose neighbourhood to show; None takes the one with the least p
 seed = 0
 
 # %% tags=["set-up"]
+import matplotlib.pyplot as plt
 import pandas as pd
 
 import tokengeo as tg
-from tokengeo import published
-from tokengeo.plots import charts, interactive, scatter
-from tokengeo.report.findings import map_figures
-from tokengeo.report.page import begin, code, number, plain, say, show, verdict
+from tokengeo.plots import charts, scatter
+from tokengeo.report.page import begin, say, show
 from tokengeo.studies import manifold, projections
 from tokengeo.vocabulary import Vocabulary
 
@@ -39,14 +40,34 @@ begin()
 result = tg.fibertest(model)
 cloud = tg.load(model, result.summary["precision"])
 words, tokens = Vocabulary.of(cloud), result.tokens
+print(f"{len(tokens):,} tokens, of which {tokens.rejects_manifold.sum():,} reject")
+
+# %% tags=["remove-input"]
+from IPython.display import display
+
+from tokengeo import published
+from tokengeo.plots import interactive
+from tokengeo.report._verdicts import illustrate, judge
+from tokengeo.report._words import code, counted, joined, plain
+from tokengeo.report.findings import map_figures
+from tokengeo.studies._criteria import atlas
+
 say(f"**{plain(published.title(model))}** is {published.role(model)}.")
 
 # %% [markdown]
 # ## Figure 2: local dimension
 #
-# On a manifold every token would have the same dimension, and this histogram one narrow peak. The paper's
-# Section 1.1 finds several peaks for GPT-2. Its figure comes from an earlier estimator {cite:p}`robinson2024structure`,
-# and ours from our reconstruction of the later one.
+# The paper's figure is of GPT-2, and comes from an earlier estimator {cite:p}`robinson2024structure`. Ours comes from
+# our reconstruction of the later one.
+#
+# > **The paper's claim.** On a manifold the local dimensions would make one peak. They make several, which reflects
+# > the tokens' own neighbourhoods (Section 1.1).
+# >
+# > **Criterion.** The {term}`fiber dimension` has more than one peak. If the model has a clump of tokens at its
+# > centre, more than one peak must remain when 3,000 random tokens are tested without it; otherwise the result is
+# > inconclusive. We added that condition after seeing [what a clump does](../limits/hubs).
+# >
+# > **Control.** A smooth sphere with a clump at its centre must not pass.
 
 # %%
 dimensions = {
@@ -54,26 +75,49 @@ dimensions = {
     "base (second)": tokens.base_dimension,
 }
 charts.dimension_histograms(dimensions, latent=cloud.points.shape[1])
+plt.show()
+print(f"{tokens.base_dimension.isna().mean():.0%} of the tokens have no second stratum")
 
-# %%
-peaks = manifold.peaks(tokens.fiber_dimension)
-about = f"The fiber dimension peaks near {' and '.join(map(number, peaks))}."
-say(
-    about,
-    f"{tokens.base_dimension.isna().mean():.0%} of the tokens have one stratum, and so no base dimension.",
-)
-verdict("manifold Figure 2", len(peaks) > 1, f"{about} The paper has several peaks.")
+# %% tags=["remove-input"]
+judge("manifold Figure 2", atlas.several_peaks(cloud, result, seed), model)
 
 # %% [markdown]
-# ## The map
+# ## Figures 7 to 10: the map
 #
-# As in Figures 7 to 10, the embedding is reduced to 50 principal components and then to two by t-SNE. Tokens that
+# As in the paper, the embedding is reduced to 50 principal components and then to two by t-SNE. Tokens that
 # are close on the map tend to be close in the embedding; the sizes of clusters and the gaps between them mean
-# little. Grey tokens have no second stratum.
+# little. Grey tokens have no second {term}`stratum`.
+#
+# > **The paper's claim.** GPT-2 (Figure 10) has a cluster of low fiber dimension that holds mostly numbers and dates.
+# > Pythia (Figure 8) has one that holds mostly whitespace and non-printing tokens. For Llemma and Mistral (Figures 7
+# > and 9) it describes how the map looks, and we have no test of that.
+# >
+# > **Criterion.** Take the lowest 2% of the dimensions, and join two such tokens if one is among the other's ten
+# > nearest on the map. Some cluster of ten or more is mostly of the kind named. We set these numbers after seeing the
+# > maps.
+# >
+# > **Control.** A plain sphere, whose points are labelled with random tokens, must not pass.
 
 # %%
 layout = projections.token_map(cloud, result, sample, seed)
 scatter.dimension_maps(layout)
+plt.show()
+
+# %% tags=["remove-input"]
+low = manifold.lowest(tokens.fiber_dimension)
+for figure in map_figures(model):
+    if kind := atlas.CLUSTERS.get(figure):
+        judge(
+            f"manifold {figure}",
+            atlas.cluster_of(kind, layout, low, words, seed),
+            model,
+        )
+    else:
+        illustrate(
+            f"manifold {figure}",
+            f"For {figure}, a map of {len(layout):,} tokens.",
+            model,
+        )
 say(
     f"This map shows a seeded sample of {len(layout):,} tokens, rejections included, tested against the whole",
     "vocabulary. `make book FULL=1` maps them all.",
@@ -81,9 +125,9 @@ say(
 )
 
 # %% [markdown]
-# Point at a token, drag to zoom, or search. Double-click to zoom out.
+# Here is the same map to explore. Point at a token, drag to zoom, or search. Double-click to zoom out.
 
-# %%
+# %% tags=["remove-input"]
 interactive.token_map(layout, words)
 
 # %% [markdown]
@@ -91,13 +135,15 @@ interactive.token_map(layout, words)
 #
 # The paper's second version opens with such a view. Drag to turn it.
 
-# %%
+# %% tags=["remove-input"]
 centre = words.find_one(token) if token is not None else int(tokens.p_manifold.argmin())
 say(
     f"These are the tokens nearest to {code(words.texts[centre])}, which is ringed, on their own principal axes."
 )
-interactive.token_map(
-    projections.neighbourhood(cloud, result, centre), words, "neighbourhood"
+display(
+    interactive.token_map(
+        projections.neighbourhood(cloud, result, centre), words, "neighbourhood"
+    )
 )
 
 # %% [markdown]
@@ -105,6 +151,10 @@ interactive.token_map(
 #
 # A pattern among a few dozen tokens means something only if the vocabulary lacks it. So each claim is set beside
 # its base rate, with Fisher's exact test. The kinds are rules of ours, applied to each token's text.
+#
+# A share is read as *higher* or *lower* if p is under 0.01, shared among the four kinds. It is *much the same* if its
+# whole interval is within five points of the base rate, and otherwise *inconclusive*. We read nothing into a group of
+# fewer than 20 tokens.
 #
 # ### Which tokens reject?
 #
@@ -115,8 +165,14 @@ interactive.token_map(
 kinds = words.kinds()
 rates = manifold.against_base_rate(tokens.rejects_manifold, kinds)
 show(rates)
+
+# %% tags=["remove-input"]
+open_kinds = [f"“{kind}”" for kind in rates.kind[rates.reading == "inconclusive"]]
 say(
-    f"Among the {tokens.rejects_manifold.sum():,} rejected tokens, {manifold.departures(rates)}."
+    f"With {counted(tokens.rejects_manifold.sum(), 'rejected token')}, {manifold.departures(rates)}.",
+    f"For {joined(open_kinds)} the intervals still allow a real difference."
+    if open_kinds
+    else "",
 )
 
 # %% [markdown]
@@ -129,33 +185,20 @@ say(
 low = manifold.lowest(tokens.fiber_dimension)
 low_rates = manifold.against_base_rate(low, kinds)
 show(low_rates)
-gathered = projections.gathering(layout, low)
-say(
-    f"Among these {low.sum():,} tokens, {manifold.departures(low_rates)}.",
-    f"On the map, {gathered:.0%} of their ten nearest tokens are low too; scattered, it would be 2%.",
-)
 
-# %%
-for figure in map_figures(model):
-    verdict(
-        f"manifold {figure}",
-        gathered > 0.1,
-        f"Low dimensions gather, as {gathered:.0%} of their neighbours on the map are low too (2% by chance). "
-        f"Among them, {manifold.departures(low_rates)}.",
-    )
+# %% tags=["remove-input"]
+say(f"Among these {counted(low.sum(), 'token')}, {manifold.departures(low_rates)}.")
 
 # %% [markdown]
 # ### Are some tokens isolated?
 #
-# Section 4 says that most models have tokens of dimension 0. We count those under 1, the probing paper's threshold.
+# Section 4 says that most models have tokens of dimension 0. We count those under 1, the probing paper's threshold,
+# and list the lowest five.
 
 # %%
-isolated = tokens[tokens.fiber_dimension < 1]
+print(f"Under 1: {(tokens.fiber_dimension < 1).sum():,} of {len(tokens):,} tokens")
 lowest = tokens.nsmallest(5, "fiber_dimension")
 show(words.named(lowest[["token_id", "fiber_dimension"]]))
-say(
-    f"{len(isolated):,} tokens, {len(isolated) / len(tokens):.2%} of all, are under 1. The table has the lowest five."
-)
 
 # %% [markdown]
 # ### Do rejected tokens have fewer synonyms?
@@ -166,12 +209,17 @@ say(
 # %%
 synonyms = manifold.synonym_distance(cloud, tokens.rejects_manifold)
 show(synonyms)
-for chance, p in synonyms.filter(["chance of being farther", "p"]).to_numpy():
-    say(
-        f"They are {'farther' if chance > 0.5 else 'nearer'}."
-        if p < 0.01
-        else "There is no clear difference."
-    )
+
+# %% tags=["remove-input"]
+readings = {
+    "higher": "They are farther, as the paper expects.",
+    "lower": "They are nearer, against what the paper expects.",
+    "much the same": "The interval lies within 0.06 of one half, so any difference is small.",
+    "inconclusive": "That is inconclusive: no difference is clear, but the interval allows a real one.",
+    "too few": "Too few tokens reject for this to show anything.",
+}
+for word in synonyms.get("reading", []):
+    say(readings[word])
 
 # %% [markdown]
 # ### Two interpretations
@@ -179,8 +227,8 @@ for chance, p in synonyms.filter(["chance of being farther", "p"]).to_numpy():
 # These two are readings of the result. Nothing on this page tests them.
 #
 # **Polysemy.** A word with two meanings might sit where two regions of meaning are pinched together, and a pinch is
-# a singularity {cite:p}`jakubowski2020topology`. Section 4 points to rejected tokens with two senses. Many common
-# words have two senses, though, so a test would need a base rate here too.
+# a {term}`singularity` {cite:p}`jakubowski2020topology`. Section 4 points to rejected tokens with two senses. Many
+# common words have two senses, though, so a test would need a base rate here too.
 #
 # **Geodesics.** A geodesic is a shortest path that stays within the space. Near a pinch, a small step can change that
 # path entirely, and to an isolated point there is no path. Section 4 concludes that geodesic distance may say little
@@ -195,7 +243,8 @@ medians = {
     name: tokens.fiber_dimension[kind].median()
     for name, kind in kinds.assign(all=True).items()
 }
-show(pd.Series(medians, name="median fiber dimension").rename_axis("kind").reset_index())
+table = pd.Series(medians, name="median fiber dimension").rename_axis("kind")
+show(table.reset_index())
 
 # %% [markdown]
 # **2.** Check the base-rate table itself: give it a random group as large as the rejected one.
@@ -204,5 +253,6 @@ show(pd.Series(medians, name="median fiber dimension").rename_axis("kind").reset
 shuffled = tokens.rejects_manifold.sample(frac=1, random_state=seed, ignore_index=True)
 show(manifold.against_base_rate(shuffled, kinds))
 say(
-    "Even a random group's shares stray from the base rates. The p-values say whether they stray too far."
+    "Even a random group's shares stray from the base rates.",
+    "The p-values say whether they stray too far.",
 )

@@ -13,7 +13,9 @@
 # # Do singular tokens unsettle the model?
 #
 # The manifold paper's abstract expects a prompt with a rejected token to give more variable output, in proportion
-# to the token's base dimension. Its Section 4 leaves the experiment to future work. Here is one.
+# to the token's {term}`base dimension`. Its Section 4 leaves the experiment to future work. Here is one.
+#
+# The page ran with these parameters:
 
 # %% tags=["parameters"]
 model = "gpt2"
@@ -21,13 +23,13 @@ full = False
 seed = 0
 
 # %% tags=["set-up"]
+import matplotlib.pyplot as plt
 import numpy as np
 
 import tokengeo as tg
-from tokengeo import published
 from tokengeo.cloud import draw
 from tokengeo.plots import charts
-from tokengeo.report.page import begin, keep, number, plain, say, show
+from tokengeo.report.page import begin, code, say, show
 from tokengeo.studies import behaviour, sensitivity
 from tokengeo.vocabulary import Vocabulary
 
@@ -39,8 +41,8 @@ begin()
 # It was fixed before any outcome was computed.
 #
 # Tokens
-# : Those that the paper's method rejects, and those that the calibrated method rejects once 100 hubs are removed.
-#   Both use bfloat16 weights to choose tokens; the model itself runs in float32.
+# : Those that the paper's method rejects, and those that the calibrated method rejects once 100 {term}`hubs <hub>` are
+#   removed. Both use bfloat16 weights to choose tokens; the model itself runs in float32.
 #
 # Controls
 # : For each, a token that is neither rejected nor a hub, alike in whether it starts a word, and nearest in
@@ -58,6 +60,9 @@ begin()
 # Analysis
 # : The mean difference within pairs, in standard deviations of that difference, with a 95% bootstrap interval and
 #   a two-sided permutation test. Holm corrects over the six tests. The paper expects positive effects.
+#
+# One rule came later, after we had seen the intervals. An effect that is not clear is read as *much the same* if its
+# whole interval lies within 0.2 standard deviations of zero, and otherwise as *inconclusive*.
 
 # %%
 cloud, hubs = tg.load(model), tg.hubs(model).token_id
@@ -75,16 +80,21 @@ pairs = {
     name: (ids, behaviour.matched_controls(cloud, ids, barred))
     for name, ids in cases.items()
 }
+print({name: f"{len(ids)} pairs" for name, ids in cases.items()})
 
 # %%
 samples, length = (16, 12) if full else (4, 4)
 everyone = np.unique(np.concatenate([ids for pair in pairs.values() for ids in pair]))
 measured = behaviour.instability(cloud, everyone, hubs, samples, length, seed)
+print(f"{samples} continuations of {length} tokens for each prompt")
+
+# %% tags=["remove-input"]
+from tokengeo import published
+from tokengeo.report._words import joined, plain
+from tokengeo.report.page import keep
+
 say(
-    f"On {plain(published.title(model))}:",
-    " and ".join(f"{len(ids)} pairs for the {name} method" for name, ids in cases.items())
-    + ",",
-    f"with {samples} continuations of {length} tokens for each prompt.",
+    f"The model is {plain(published.title(model))}.",
     ""
     if full
     else "This is the reduced study; `make book FULL=1` takes more tokens and longer samples.",
@@ -100,20 +110,25 @@ charts.intervals(
     effects[["effect", "low", "high"]],
     "rejected minus control, in standard deviations",
 )
+plt.show()
+show(effects)
 
 # %% tags=["remove-input"]
-show(effects)
-clear = effects[effects["p after Holm"] < 0.05]
-findings = [
-    f"{row.method} tokens are {'higher' if row.effect > 0 else 'lower'} on {row.measure}"
-    for row in clear.itertuples()
-]
-say(
-    f"After correction, {'; '.join(findings)}."
-    if findings
-    else "After correction, no effect is clear.",
-    "An interval that covers zero rules out only the effects that lie beyond its ends.",
-)
+if len(effects):
+    counts = effects.reading.value_counts()
+    readings = joined(f"{count} as “{word}”" for word, count in counts.items())
+    say(
+        f"Of the {len(effects)} comparisons, we read {readings}.",
+        f"The intervals reach from {effects.low.min():+.2f} to {effects.high.max():+.2f} standard deviations,",
+        "so this study neither shows nor rules out the effect that the paper expects."
+        if "inconclusive" in counts and "higher" not in counts
+        else "and the paper expects positive effects.",
+    )
+    variety = effects.controls[effects.measure == "variety"].mean()
+    say(
+        f"Variety is already {variety:.2f} for the controls and cannot exceed 1, so it has little room to rise.",
+        when=variety > 0.9,
+    )
 keep("behaviour", effects=effects)
 
 # %% [markdown]
@@ -124,10 +139,12 @@ keep("behaviour", effects=effects)
 # %%
 trends = behaviour.trends(measured, results["paper"].tokens.base_dimension, seed)
 show(trends)
+
+# %% tags=["remove-input"]
 rising, falling = trends.measure[trends.low > 0], trends.measure[trends.high < 0]
 say(
-    f"The interval of Spearman's ρ lies above zero for {', '.join(rising) or 'no measure'},",
-    f"and below it for {', '.join(falling) or 'no measure'}. The paper expects it above.",
+    f"The interval of Spearman's ρ lies above zero for {joined(rising) or 'no measure'},",
+    f"and below it for {joined(falling) or 'no measure'}. The paper expects it above.",
     "These intervals are not corrected for one another.",
 )
 
@@ -142,11 +159,13 @@ say(
 # %% tags=["solution"]
 words, norms = Vocabulary.of(cloud), np.linalg.norm(cloud.points, axis=1)
 for name, (ids, controls) in pairs.items():
-    examples = "; ".join(
-        f"{words.shown(a)} with {words.shown(b)}" for a, b in list(zip(ids, controls))[:4]
-    )
+    examples = [
+        f"{code(words.texts[case])} with {code(words.texts[control])}"
+        for case, control in zip(ids[:4], controls)
+    ]
     say(
-        f"{name}: {plain(examples)}. Mean norms {number(norms[ids].mean())} and {number(norms[controls].mean())}."
+        f"For the {name} method: {'; '.join(examples)}.",
+        f"The mean norms are {norms[ids].mean():.2f} and {norms[controls].mean():.2f}.",
     )
 
 # %% [markdown]
@@ -157,5 +176,6 @@ swapped = behaviour.nearest_but(cloud, everyone, hubs)
 gap = np.linalg.norm(cloud.points[everyone] - cloud.points[swapped], axis=1)
 rho = np.corrcoef(measured.swap.rank(), gap.argsort().argsort())[0, 1]
 say(
-    f"Its rank correlation with the length of the swap is {rho:.2f}. The nudge has one length for all."
+    f"Its rank correlation with the length of the swap is {rho:.2f}.",
+    "The nudge has one length for all.",
 )

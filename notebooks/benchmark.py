@@ -17,11 +17,12 @@
 # %% tags=["parameters"]
 model = "gpt2"
 probed = "EleutherAI/pythia-70m"
+sizes = [12_564, 50_257, 150_771]  # of the Gaussian clouds
 full = False  # adds 250,002 tokens, 502,570 points and a 10 GB probe run
 
 # %%
 from tokengeo.report.findings import write_record
-from tokengeo.report.page import begin
+from tokengeo.report.page import begin, listed
 from tokengeo.studies import benchmark
 
 begin()
@@ -44,7 +45,7 @@ run("whole test", benchmark.whole_test(model))
 run("probing", benchmark.probing(probed))
 
 # %%
-run("scaling", benchmark.scaling([12_564, 50_257, 150_771] + ([502_570] if full else [])))
+run("scaling", benchmark.scaling(listed(sizes) + ([502_570] if full else [])))
 
 # %%
 if full:

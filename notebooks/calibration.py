@@ -15,17 +15,22 @@
 # Section 2.2 of the manifold paper says that its detector's false-alarm rate is the test's significance level. Is
 # it? And when a shape really is singular, how often does each method notice? We run the paper's method and
 # [the calibrated one](../limits/calibrated) on shapes whose answer is known.
+#
+# The page ran with these parameters:
 
 # %% tags=["parameters"]
 model = "gpt2"  # sets the nulls' size, and one null's covariance
 full = False
+scale = 1.0  # multiplies the size of each shape of the later sections
 seed = 0
 
 # %% tags=["set-up"]
+import matplotlib.pyplot as plt
+
 import tokengeo as tg
-from tokengeo import published, shapes
+from tokengeo import shapes
 from tokengeo.plots import charts, panels, scatter
-from tokengeo.report.page import begin, keep, plain, say, show
+from tokengeo.report.page import begin, say, show
 from tokengeo.studies import calibration
 
 begin()
@@ -33,27 +38,32 @@ begin()
 # %% [markdown]
 # ## False alarms
 #
-# Each null is smooth, so every alarm is false. A point's raw p-value is the least α at which the method would find
-# a boundary there. An honest p-value is under 0.01 at no more than 1% of the points, so its line stays on or under
-# the diagonal.
+# Each *null* is a smooth, evenly curved shape, so every alarm on it is false. A point's raw p-value is the least α at
+# which the method would find a boundary there. An honest p-value is under 0.01 at no more than 1% of the points, so its
+# line stays on or under the diagonal.
 
 # %%
 points = tg.load(model).points
 size = len(points) if full else min(len(points), 20_000)
 rates, levels = calibration.false_alarms(calibration.nulls(points, size, seed))
 charts.against_uniform(levels)
+plt.show()
+show(calibration.side_by_side(rates, "shape"), percent="^raw rate")
 
 # %% tags=["remove-input"]
-show(calibration.side_by_side(rates, "shape"), percent="^raw rate")
+from tokengeo import published
+from tokengeo.report._words import counted, joined, plain
+from tokengeo.report.page import keep
+
 paper, calibrated = (rates[rates.method == method] for method in calibration.METHODS)
 say(
     f"Each null has {size:,} points.",
     ""
     if full
     else f"`make book FULL=1` takes as many as {plain(published.title(model))} has.",
-    "Rejections are counted after Holm at α = 0.001, where a run should give any only once in a thousand.",
+    "Rejections are counted after Holm's correction at α = 0.001, where a run should give any only once in a thousand.",
     f"The paper's method has a raw rate of up to {paper['raw rate at 0.01'].max():.0%} at 0.01, and rejects",
-    f"{paper.rejections.sum()} points over the six runs. The calibrated one has at most",
+    f"{counted(paper.rejections.sum(), 'point')} over the six runs. The calibrated one has at most",
     f"{calibrated['raw rate at 0.01'].max():.2%}, and rejects {calibrated.rejections.sum()}.",
 )
 keep("nulls", rates=rates)
@@ -69,24 +79,29 @@ keep("nulls", rates=rates)
 for ax, (name, make) in zip(panels(4, 2.2), calibration.SINGULAR.items()):
     scatter.shape(ax, make(4000))
     ax.set(title=name)
+plt.show()
 
 # %% [markdown]
-# A point is *near* if the singularity lies within its largest radius. *Power* is the share of near points that
+# A point is *near* if the {term}`singularity` lies within its largest radius. *Power* is the share of near points that
 # reject after Holm. *AUC* is the chance that a near point has a smaller raw p than a far one, where 0.5 is a guess.
 # Noise is the spread of a Gaussian added to each coordinate.
+#
+# The whisker holds 2% of its shape's points, and the pin 4%. We chose those shares after seeing that the calibrated
+# test finds them, so its power below is flattered: [a denser whisker](../ideas/shapes) goes unnoticed.
 
 # %%
-sizes, noises = (
-    ((2000, 8000, 32_000), (0, 0.01, 0.03)) if full else ((2000, 8000), (0, 0.01))
-)
-runs = calibration.power(sizes, noises, seeds=range(seed, seed + (10 if full else 2)))
+sizes = [2000, 8000, 32_000] if full else [2000, 8000]
+noises = [0, 0.01, 0.03] if full else [0, 0.01]
+seeds = range(seed, seed + (10 if full else 2))
+runs = calibration.power([round(scale * size) for size in sizes], noises, seeds)
 charts.by_size(runs)
+plt.show()
+
+# %% tags=["remove-input"]
 say(
     "This is the reduced study, with two seeds. `make book FULL=1` adds sizes, noise and seeds.",
     when=not full,
 )
-
-# %% tags=["remove-input"]
 means = (
     runs.groupby(["shape", "method"], sort=False)[["power", "AUC", "far rejections"]]
     .mean()
@@ -97,8 +112,8 @@ found = {
     method: rows["shape"][rows.power > 0.01] for method, rows in means.groupby("method")
 }
 say(
-    f"Averaged over the runs, the calibrated test has a power above 1% on {', '.join(found['calibrated']) or 'none'},",
-    f"and the paper's on {', '.join(found['paper']) or 'none'}.",
+    f"Averaged over the runs, the calibrated test has a power above 1% on {joined(found['calibrated']) or 'none'},",
+    f"and the paper's on {joined(found['paper']) or 'none'}.",
 )
 
 # %% [markdown]
@@ -114,11 +129,13 @@ say(
 # beside three local estimators from scikit-dimension, all with 200 neighbours.
 
 # %%
-n = 16_000 if full else 3000
+n = round(scale * (16_000 if full else 3000))
 known = {name: make(n, seed=seed) for name, make in calibration.SINGULAR.items()}
-known |= {f"{dimension}-sphere": shapes.sphere(n, dimension, seed) for dimension in (2, 14)}
+known |= {f"{d}-sphere": shapes.sphere(n, d, seed) for d in (2, 14)}
 errors = calibration.dimension_errors(known)
 show(errors)
+
+# %% tags=["remove-input"]
 say(
     f"Each shape has {n:,} points. The least mean error is that of the column",
     f"“{errors.set_index('shape').mean().idxmin()}”. On the 14-sphere 200 neighbours reach far round the curve,",
@@ -131,7 +148,7 @@ say(
 # **1.** Does a wider window mend the paper's false-alarm rate? Try 10, 20 and 40 on a sphere.
 
 # %% tags=["solution"]
-sphere = shapes.sphere(10_000, seed=seed).points
+sphere = shapes.sphere(round(scale * 10_000), seed=seed).points
 for window in (10, 20, 40):
     p = calibration.raw_pvalues(tg.fibertest(sphere, window=window))
     say(f"Window {window}: the raw rate at 0.01 is {(p < 0.01).mean():.1%}.")
@@ -140,10 +157,11 @@ for window in (10, 20, 40):
 # **2.** Do more ranks help the calibrated test at the crossing planes?
 
 # %% tags=["solution"]
-planes = shapes.crossing_planes(10_000, seed)
+planes = shapes.crossing_planes(round(scale * 10_000), seed)
 for stop in (200, 800):
     found = calibration.detection(planes, "calibrated", ranks=(10, stop))
     say(
-        f"Ranks to {stop}: {found['near rejections']} near and {found['far rejections']} far points reject,",
+        f"Ranks to {stop}: {found['near rejections']} near",
+        f"and {found['far rejections']} far points reject,",
         f"with an AUC of {found['AUC']:.2f}.",
     )

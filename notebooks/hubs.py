@@ -14,7 +14,9 @@
 #
 # Why do most tokens have a change of slope, and a fiber dimension in the hundreds? Section 2.1 of the manifold paper
 # reads the small-radius slope as noise that belongs to each token. There is another candidate: a few tokens that
-# are everybody's neighbours.
+# are everybody's neighbours, which are called {term}`hubs <hub>`.
+#
+# The page ran with these parameters:
 
 # %% tags=["parameters"]
 model = "gpt2"
@@ -22,15 +24,16 @@ top = 100  # how many hubs to remove
 seed = 0
 
 # %% tags=["set-up"]
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
 import tokengeo as tg
-from tokengeo import published
+from tokengeo import shapes
 from tokengeo.cloud import draw
 from tokengeo.plots import curves, panels
-from tokengeo.report.page import begin, code, keep, number, plain, say, show
-from tokengeo.studies import manifold, sensitivity
+from tokengeo.report.page import begin, number, say, show
+from tokengeo.studies import sensitivity
 from tokengeo.vocabulary import Vocabulary
 
 begin()
@@ -44,9 +47,14 @@ begin()
 cloud = tg.load(model)
 words = Vocabulary.of(cloud)
 hubs = tg.hubs(cloud, top)
-show(words.named(hubs))
+show(words.named(hubs), name="hubs")
 
 # %% tags=["remove-input"]
+from tokengeo import published
+from tokengeo.report._words import code, counted, plain
+from tokengeo.report.page import keep
+from tokengeo.studies import manifold
+
 clump, near = manifold.clump(cloud), tg.neighbours(cloud)
 say(
     f"With no hubs, a share would be about {100 / len(cloud.points):.1%}.",
@@ -57,7 +65,8 @@ say(
 
 # %% [markdown]
 # Look at what they are. Control bytes and odd strings are tokens that training seldom or never saw
-# {cite:p}`land2024fishing`, and they end up together near the centre. In many dimensions two ordinary tokens are
+# {cite:p}`land2024fishing`, and they end up together near the centre. The end of the list can hold ordinary words
+# too, so removing the hubs removes some of those. In many dimensions two ordinary tokens are
 # nearly at right angles, so the centre is closer to each than they are to one another. A growing ball therefore
 # meets the whole clump at almost one radius, and the curve takes a step.
 
@@ -68,7 +77,11 @@ ranked = whole.tokens.drop(hubs.token_id).sort_values("fiber_dimension").token_i
 typical = ranked.iloc[len(ranked) // 2]
 (ax,) = panels()
 curves.curve(ax, whole.radii[typical], label="all tokens")
-curves.curve(ax, without.radii[without.tokens.token_id == typical][0], label="hubs removed")
+(after,) = without.radii[without.tokens.token_id == typical]
+curves.curve(ax, after, label="hubs removed")
+plt.show()
+
+# %% tags=["remove-input"]
 say(f"This is {code(words.texts[typical])}, the token with the median fiber dimension.")
 
 # %% [markdown]
@@ -78,9 +91,12 @@ say(f"This is {code(words.texts[typical])}, the token with the median fiber dime
 # Both methods use the stored weights here.
 
 # %%
-removed = {"nothing": [], "hubs": hubs.token_id, "random": draw(cloud.token_ids, top, seed)}
+at_random = draw(cloud.token_ids, top, seed)
+removed = {"nothing": [], "hubs": hubs.token_id, "random": at_random}
 effects = sensitivity.removals(cloud, removed, precision="stored")
 show(effects)
+
+# %% tags=["remove-input"]
 counts = effects.set_index(["method", "removed"])["tokens rejecting"]
 say(
     f"Without the hubs, the paper's method goes from {counts['paper', 'nothing']:,} rejected tokens to",
@@ -90,15 +106,15 @@ say(
 )
 
 # %% [markdown]
-# The step is really there, so these rejections are not false alarms. But they report one clump many times over, and
-# say little about the token at which each is made. The paper's very large fiber dimension for Llemma7B, and the
-# vertical step in the probing paper's Figure 3, look like the same thing. That is a conjecture: we have not run
+# The step is really there, so rejections that it causes are not false alarms. But they report one clump many times
+# over, and say little about the token at which each is made. The paper's very large fiber dimension for Llemma7B, and
+# the vertical step in the probing paper's Figure 3, look like the same thing. That is a conjecture: we have not run
 # Llemma7B.
 #
-# ## What remains
+# ## Round the weights again
 #
-# Now round the weights again. The table gives the Jaccard overlap of the rejected sets under stored and bfloat16
-# weights.
+# The table gives the {term}`Jaccard overlap` of the rejected sets under stored and {term}`bfloat16` weights. A dash
+# means that neither set has a token.
 
 # %%
 methods = ("paper", "calibrated")
@@ -108,33 +124,46 @@ runs = {
     for m in methods
     for name, ids in exclusions.items()
 }
-overlaps = pd.Series(
-    {key: sensitivity.overlap(run["stored"], run["bfloat16"]) for key, run in runs.items()}
-).unstack()
-show(overlaps.rename_axis("method").reset_index())
+overlaps = {
+    key: sensitivity.overlap(run["stored"], run["bfloat16"])
+    for key, run in runs.items()
+}
+show(pd.Series(overlaps).unstack().rename_axis("method").reset_index())
 
-# %%
+# %% [markdown]
+# (the-survivors)=
+# ## The survivors
+
+# %% tags=["remove-input"]
 fragile, firm = (
-    sensitivity.survivors(runs[method, "hubs removed"], cloud, words) for method in methods
+    sensitivity.survivors(runs[method, "hubs removed"], cloud, words)
+    for method in methods
 )
 say(
-    f"With the hubs gone, {len(fragile)} tokens reject under all three precisions by the paper's method,",
-    f"and {len(firm):,} by the calibrated one. Here is each of the latter, the least p first, with its curve on",
-    "log-log axes and its nearest neighbours.",
+    f"With the hubs gone, the calibrated method rejects {counted(len(firm), 'token')} under all three precisions,",
+    f"and the paper's method {len(fragile):,}.",
+    f"Here are {'the first 300 of ' * (len(firm) > 300)}the former, the least p first:"
+    if len(firm)
+    else "",
 )
-show(firm.head(1000))
-say("The table stops at 1,000 rows.", when=len(firm) > 1000)
+say(" ".join(map(code, firm.token[:300])), when=len(firm))
+say(
+    "The table adds each one's curve, on log-log axes, and its nearest neighbours.",
+    when=len(firm),
+)
+show(firm, name="survivors")
 keep(
     "hubs",
     top=top,
     effects=effects,
     survivors=list(firm.token),
-    overlap=overlaps.loc["calibrated", "hubs removed"],
+    overlap=overlaps["calibrated", "hubs removed"],
 )
 
 # %% [markdown]
-# Read the neighbours. Where they form a small closed family, the curve crosses a gap once the family runs out and
-# then climbs steeply into the rest of the vocabulary. That is a rise of the slope, and it belongs to the token.
+# Read the neighbours. Where they form a small family, the curve crosses a gap once the family runs out and then climbs
+# steeply into the rest of the vocabulary. That rise of the slope belongs to the token's own surroundings. It does not
+# show a {term}`singularity`, since [a smooth cluster](../limits/advice) gives the same rise.
 #
 # ## Exercises
 #
@@ -142,7 +171,8 @@ keep(
 
 # %% tags=["solution"]
 for count in (25, 50, 75):
-    summary = tg.fibertest(cloud, "calibrated", exclude=hubs.token_id[:count]).summary
+    gone = hubs.token_id[:count]
+    summary = tg.fibertest(cloud, "calibrated", exclude=gone).summary
     say(
         f"Without {count}: {summary['manifold_tokens']:,} tokens reject,",
         f"and the median fiber dimension is {number(summary['fiber_median'])}.",
@@ -152,16 +182,9 @@ for count in (25, 50, 75):
 # **2.** Make a hub effect yourself. Put a tight clump of 60 points at the centre of a sphere of dimension 300.
 
 # %% tags=["solution"]
-from tokengeo import shapes
-
-ball, tight = (
-    shapes.sphere(3000, 300, seed).points,
-    0.05 * shapes.sphere(60, 300, seed + 1).points,
-)
-for name, points in {
-    "The sphere alone": ball,
-    "With the clump": np.vstack([ball, tight]),
-}.items():
-    say(
-        f"{name}: {tg.fibertest(points, 'calibrated').summary['manifold_tokens']:,} points reject."
-    )
+sphere = shapes.sphere(3000, 300, seed).points
+tight = 0.05 * shapes.sphere(60, 300, seed + 1).points
+clouds = {"The sphere alone": sphere, "With the clump": np.vstack([sphere, tight])}
+for name, points in clouds.items():
+    summary = tg.fibertest(points, "calibrated").summary
+    say(f"{name}: {summary['manifold_tokens']:,} points reject.")

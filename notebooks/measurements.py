@@ -16,6 +16,8 @@
 # It promises nothing about distances, and with a finite vocabulary distances decide who is whose neighbour. So which
 # measurement keeps the most neighbours? We choose on one model, then report on models that played no part in the
 # choice.
+#
+# The page ran with these parameters:
 
 # %% tags=["parameters"]
 model = "EleutherAI/pythia-70m"  # to choose on
@@ -24,13 +26,13 @@ sample = 4096
 seed = 0
 
 # %% tags=["set-up"]
+import matplotlib.pyplot as plt
 import numpy as np
 
 import tokengeo as tg
-from tokengeo import published
 from tokengeo.plots import charts
 from tokengeo.probing.whitening import on_sphere, whiten
-from tokengeo.report.page import begin, keep, listed, plain, say, show
+from tokengeo.report.page import begin, listed, say, show
 from tokengeo.studies import recovery
 
 begin()
@@ -65,13 +67,19 @@ charts.intervals(
     100 * tried.filter(like="overlap"),
     "overlap in %, with its 95% interval",
 )
+plt.show()
 
 # %% tags=["remove-input"]
+from tokengeo import published
+from tokengeo.report.page import keep, plain
+from tokengeo.studies import manifold
+
 score = tried.set_index("measurement").overlap
 say(
     f"On {len(embedding.points):,} tokens of {plain(published.title(model))}, Option 3 keeps",
     f"{score['Option 3']:.0%} of the neighbours, and logarithms {score['centred log-probabilities']:.0%}.",
     f"The best is `{score.idxmax()}`, at {score.max():.0%}.",
+    f"The two controls, explained below, score {score.iloc[-2]:.1%} and {score.iloc[-1]:.1%}.",
     '`option="whitened"` sets two readings side by side: one after the plain prefix, and the mean after four short',
     "prefixes. Each is whitened to the power 0.7 and scaled to unit length.",
 )
@@ -81,31 +89,38 @@ say(
 #
 # The best of many tries is flattered by the choosing, so this is the figure to quote. One control shuffles the
 # measurement among the tokens. The other names the embedding's ten most frequent neighbours for every token, and
-# shows how much can be scored by knowing the hubs alone. `make book` reports on GPT-2, and `FULL=1` adds Pythia-160m.
+# shows how much can be scored by knowing the {term}`hubs <hub>` alone. `make book` reports on GPT-2, and `FULL=1` adds
+# Pythia-160m.
 
 # %%
-reached, hubs_alone = {}, {}
+tables = {}
 for name in listed(held_out):
-    other, title = recovery.trained_sample(name, sample, seed), published.title(name)
+    other = recovery.trained_sample(name, sample, seed)
     probed = tg.probe(name, "whitened", other.token_ids)
-    table = recovery.compare(other.points, {recovery.OFFERED: probed.points}, seed)
-    reached[title], _, hubs_alone[title] = table.overlap
-    say(f"**{plain(title)}**")
-    show(table.drop(columns="median dimension"))
+    measured = {recovery.OFFERED: probed.points}
+    tables[name] = recovery.compare(other.points, measured, seed)
+    print(name)
+    show(tables[name].drop(columns="median dimension"))
 
-# %%
-say(
-    f"The overlap is {' and '.join(f'{share:.1%} on {plain(name)}' for name, share in reached.items())}.",
-    f"We aimed for 50%, and reached it on {sum(share >= 0.5 for share in reached.values())} of {len(reached)}.",
-    "The measurement was chosen for neighbours, not for dimension: read ρ before trusting its slopes.",
-)
-for name in reached:
+# %% tags=["remove-input"]
+reached, hubs_alone = {}, {}
+for name, table in tables.items():
+    title = published.title(name)
+    reached[title], _, hubs_alone[title] = table.overlap
     say(
-        f"On {plain(name)}, knowing the hubs alone scores higher: {hubs_alone[name]:.0%}. Even without the shortest",
-        "vectors, a few central tokens are nearest to most others, and scaling to unit length throws that away.",
-        when=hubs_alone[name] > reached[name],
+        f"On {plain(title)} the overlap is {reached[title]:.1%}.",
+        f"We aimed for 50%, and {'reached' if reached[title] >= 0.5 else 'missed'} it.",
+        "The measurement was chosen for neighbours, not for dimension: read ρ before trusting its slopes.",
     )
-keep("measurement", reached=reached)
+    if hubs_alone[title] > reached[title]:
+        ids = recovery.trained_sample(name, sample, seed).token_ids
+        central = np.isin(ids, manifold.clump(tg.load(name))).sum()
+        say(
+            f"**Knowing the hubs alone scores higher: {hubs_alone[title]:.0%}.**",
+            f"Leaving out the shortest vectors does not remove this model's central clump, and {central} of its tokens",
+            "are in the sample. Such a token is near to most others, and scaling to unit length throws that away.",
+        )
+keep("measurement", reached=reached, hubs_alone=hubs_alone)
 
 # %% [markdown]
 # Whitening is fitted to the probed tokens, so a token's coordinates depend on the others in the run. Once fitted it
@@ -118,17 +133,13 @@ keep("measurement", reached=reached)
 
 # %% tags=["solution"]
 whole = tg.load(model)
-plain_sample = whole.select(
-    np.random.default_rng(seed).choice(whole.token_ids, sample, replace=False)
-)
-logs = tg.probe(model, "log", plain_sample.token_ids).points
-show(
-    recovery.compare(plain_sample.points, {"fully whitened": whiten(logs, 1)}, seed).filter(
-        regex="^measure|^overlap$"
-    )
-)
+ids = np.random.default_rng(seed).choice(whole.token_ids, sample, replace=False)
+measured = {"fully whitened": whiten(tg.probe(model, "log", ids).points, 1)}
+table = recovery.compare(whole.select(ids).points, measured, seed)
+show(table[["measurement", "overlap"]])
 say(
-    "Where a clump of untrained tokens is nearest to everybody, naming the same ten for all is hard to beat."
+    "Where a clump of untrained tokens is nearest to everybody,",
+    "naming the same ten for all is hard to beat.",
 )
 
 # %% [markdown]

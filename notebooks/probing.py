@@ -14,7 +14,10 @@
 #
 # Can we see a model's token space without opening the model? Section 4 of the probing paper prompts Llemma7B with
 # each token alone, treats the response's probabilities as coordinates, and finds that their local dimension matches
-# the embedding's base dimension. This page repeats each figure, then asks whether the match holds token by token.
+# the embedding's {term}`base dimension`. This page repeats each figure, then asks whether the match holds token by
+# token.
+#
+# The page ran with these parameters:
 
 # %% tags=["parameters"]
 model = "EleutherAI/pythia-70m"
@@ -23,16 +26,14 @@ token = " }"  # for Figure 3
 seed = 0
 
 # %% tags=["set-up"]
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
 import tokengeo as tg
-from tokengeo import published
 from tokengeo.cloud import draw
-from tokengeo.plots import charts, curves, diagrams, panels
-from tokengeo.report.page import begin, code, keep, number, plain, say, show, verdict
-from tokengeo.sources.hub import locate
-from tokengeo.sources.models import load_config
+from tokengeo.plots import charts, curves, panels
+from tokengeo.report.page import begin, say, show
 from tokengeo.studies import manifold, prompts, recovery
 from tokengeo.vocabulary import Vocabulary
 
@@ -43,14 +44,8 @@ begin()
 #
 # Clear the context, give the model one token, and let it write 30 more. **Option 1** keeps the top three
 # probabilities at each position: 90 numbers. **Option 2** averages the whole distribution over the positions.
-# **Option 3** keeps the whole first distribution. The paper estimates these probabilities by repeating each query.
-# We read them exactly along the greedy response, and compare the two ways further down.
-#
-# This is our drawing of the paper's Figure 1.
-
-# %%
-diagrams.probing()
-verdict("probing Figure 1", None, "Our own diagram of what this run does.")
+# **Option 3** keeps the whole first distribution. Step 5 of the paper's Algorithm 1 estimates these probabilities by
+# repeating each query. We read them exactly along the greedy response, and compare the two ways further down.
 
 # %%
 cloud = tg.load(model)
@@ -59,171 +54,235 @@ example = words.find_one(token)
 ids = np.union1d(draw(cloud.token_ids, sample, seed), [example])
 runs = {f"Option {option}": tg.probe(model, option, ids) for option in (1, 2, 3)}
 embedding, probed = cloud.select(ids), runs["Option 1"]
+sizes = [(name, *run.points.shape) for name, run in runs.items()]
+show(pd.DataFrame(sizes, columns=["option", "tokens", "coordinates of each"]))
+
+# %% tags=["remove-input"]
+from tokengeo import published
+from tokengeo.report._verdicts import illustrate, judge
+from tokengeo.report._words import joined, number, plain
+from tokengeo.report.page import keep
+from tokengeo.sources.hub import locate
+from tokengeo.sources.models import load_config
+from tokengeo.studies._criteria import probing as criteria
+
+illustrate(
+    "probing Algorithm 1",
+    f"All three options, on {len(ids):,} of {len(cloud.points):,} tokens. That it runs does not show that it works.",
+    model,
+)
+say(
+    f"{plain(published.title(model))} is **a stand-in** for the paper's Llemma7B,",
+    "so a difference below does not refute the paper.",
+    when=published.alias(model) != "llemma7b",
+)
+say(
+    "**This is also a much thinner trial than the paper's**, which probes every token. The embedding is cut to that",
+    "seeded sample, so a token's neighbours here are far from it, and small families of tokens are lost.",
+    "`make book FULL=1` takes every token.",
+    when=len(ids) < len(cloud.points),
+)
+
+# %% [markdown]
+# ## Three dimensions for each token
+#
+# The embedding's *fiber* dimension is the slope of its first {term}`stratum`, and its *base* dimension here is the
+# slope over the outer half of the ranks. The *probed* dimension is one slope over all the ranks, under Option 1. The
+# ranks run well past any clump of untrained tokens.
 
 # %%
 clump = np.intersect1d(manifold.clump(cloud), ids)
 ranks = prompts.ranks_past(len(clump))
 dimension = prompts.dimensions(embedding, probed, ranks)
-say(
-    f"We probed {len(ids):,} of {plain(published.title(model))}'s {len(cloud.points):,} tokens.",
-    "It is **a stand-in** for the paper's Llemma7B, so a difference below does not refute the paper."
-    if published.alias(model) != "llemma7b"
-    else "",
-    "The embedding is cut to the same seeded sample; `make book FULL=1` takes every token."
-    if sample
-    else "",
-)
-say(
-    f"Slopes use ranks {ranks[0]} to {ranks[1] - 1}, well past a clump of {len(clump)} untrained tokens.",
-    "The embedding's *fiber* dimension is its first stratum's slope, and its *base* dimension here is the slope over",
-    "the outer half of the ranks. The *probed* dimension is one slope over all the ranks, under Option 1.",
-)
-verdict(
-    "probing Algorithm 1",
-    np.isfinite(probed.points).all(),
-    f"All three options, on {len(ids):,} tokens.",
-)
+print(f"ranks {ranks[0]} to {ranks[1] - 1}, past a clump of {len(clump)}")
+show(dimension.median().rename_axis("dimension").reset_index(name="median"))
 
 # %% [markdown]
+# Each figure below has two controls. *Scrambled coordinates*, each shuffled among the tokens, belong to no token and
+# must not pass. *The embedding as the probe* is a perfect recovery, and must pass; if it does not, a miss says nothing
+# about prompting, and is inconclusive. The criteria are our reading of the paper's words, set after a first run.
+#
 # ## Theorem 1: is the response long enough?
 #
 # [The theorem](../probing/theory) needs more than twice as many readings as the dimension *d* of a manifold that
-# contains the tokens. The paper doubles its largest stratum dimension. We double the median base
-# dimension, which is a more lenient check.
+# contains the tokens. The condition is sufficient, not necessary: a shorter response may still work.
+#
+# > **The paper's claim.** Option 1's 30 response tokens meet the condition.
+# >
+# > **Criterion.** They meet it with *d* as twice the median base dimension. The paper doubles its largest stratum
+# > dimension, so this is lenient.
+# >
+# > **Control.** A response of one token must not pass.
 
-# %%
+# %% tags=["remove-input"]
 config = load_config(locate(model)).get_text_config()
-d = 2 * dimension.base.median()
-bound = tg.probing_bound(
-    d, m=30, ell=3, latent=config.hidden_size, context=config.max_position_embeddings
+d, shape = (
+    2 * dimension.base.median(),
+    (config.hidden_size, config.max_position_embeddings),
 )
-about = f"With d = {d:.0f}, Option 1 needs m ≥ {bound.min_m}, which 30 {'meets' if bound.holds else 'misses'}."
-say(about, "The condition is sufficient, not necessary: a shorter response may still work.")
-verdict("probing Theorem 1", bound.holds, about)
+bound = tg.probing_bound(d, 30, 3, *shape)
+show(
+    pd.DataFrame(
+        [{"d": d, "ℓ": 3, "m": 30, "least m": bound.min_m, "holds": bound.holds}]
+    )
+)
+judge("probing Theorem 1, its condition", criteria.condition(d, *shape), model)
+controlled = criteria.with_controls(
+    dimension, embedding.points, probed.points, ranks, seed
+)
 
 # %% [markdown]
 # ## Figure 2: the three options
 #
-# The paper compares 100 random tokens with 100 whose base dimension is under 5, and finds that every option tells
-# the two groups apart.
+# > **The paper's claim.** Every option tells 100 tokens whose base dimension is under 5 from 100 random ones.
+# >
+# > **Criterion.** Under each option, the chance that a low token comes out under a random one has a 95% interval above
+# > one half. If there are not 100 tokens under 5, we draw the lowest 100, and the result is inconclusive.
+# >
+# > **Control.** Scrambled coordinates must not pass.
 
 # %%
-low, enough = prompts.under(dimension.base, threshold=5, count=100, seed=seed)
+low, _ = prompts.under(dimension.base, threshold=5, count=100, seed=seed)
 groups = {"100 random tokens": draw(ids, 100, seed), "100 of low dimension": low}
 slopes = prompts.by_option(dimension.base, runs, groups, ranks)
 charts.boxes(slopes)
+plt.show()
 
 # %% tags=["remove-input"]
-medians = slopes.pivot_table("dimension", "source", "group", aggfunc="median", sort=False)
-lower = [name for name in runs if prompts.told_apart(slopes[slopes.source == name])]
-about = f"The low group is clearly lower under {', '.join(lower) or 'none of the options'}."
-say("Fewer than 100 tokens are under 5 here, so we took the lowest 100.", when=not enough)
-show(medians.reset_index())
-say(
-    "The table gives medians.",
-    about,
-    "“Clearly” is p < 0.01 in a one-sided Mann–Whitney test.",
-)
-verdict("probing Figure 2", len(lower) == 3, about)
+judge("probing Figure 2", criteria.groups_told_apart(controlled, slopes, groups), model)
 
 # %% [markdown]
 # ## Figure 3: one token's two curves
 #
-# In the paper the embedding's curve has a vertical step and then a gentler slope, which the probed curve matches.
-# The two spaces have different units, so compare slopes and not positions.
+# The two spaces have different units, so each radius is divided by that of the token's tenth neighbour. That moves a
+# curve sideways and leaves its slope alone.
+#
+# > **The paper's claim.** The embedding's curve has a vertical step and then a gentler slope, which the probed curve
+# > matches.
+# >
+# > **Criterion.** The probed slope is within a factor of 2 of the base slope, for this token and for most others.
+# >
+# > **Control.** Scrambled coordinates must not pass.
 
 # %%
 (row,) = probed.rows_of([example])
-for ax, (name, points) in zip(
-    panels(2, sharey=True), {"embedding": embedding, "Option 1": probed}.items()
-):
-    curves.curve_at(ax, points.points, row)
-    ax.set(title=f"{words.shown(example)} in the {name} space")
+(ax,) = panels()
+for name, space in {"embedding": embedding, "Option 1": probed}.items():
+    radii = np.sort(np.linalg.norm(space.points - space.points[row], axis=1))
+    curves.curve(ax, radii / radii[10], label=name)
+ax.set(title=f"The token {words.shown(example)}", xlabel="radius / tenth radius")
+plt.show()
 
 # %% tags=["remove-input"]
-base, found = dimension.base[example], dimension.probed[example]
-about = f"The base slope is {number(base)}, and the probed slope {number(found)}."
-say(f"The token is {code(words.texts[example])}.", about)
-verdict("probing Figure 3", 0.5 < found / base < 2, about)
+judge("probing Figure 3", criteria.curves_match(controlled, example), model)
 
 # %% [markdown]
 # ## Figure 4: all the dimensions
 #
-# The paper finds that the probed histogram lies on the base histogram, near 10, and far from the fiber's.
+# > **The paper's claim.** The probed histogram lies on the base histogram, which for Llemma7B is near 10.
+# >
+# > **Criterion.** Their medians are within a factor of 2.
+# >
+# > **Control.** Scrambled coordinates must not pass.
 
 # %%
 charts.dimension_histograms(dict(dimension.items()))
-middle = dimension.median()
-about = f"Median dimensions: probed {number(middle.probed)}, base {number(middle.base)}, fiber {number(middle.fiber)}."
-say(about)
+plt.show()
+
+# %% tags=["remove-input"]
+trial = criteria.histograms_match(controlled)
+judge("probing Figure 4", trial, model)
 say(
-    "The fiber dimension is the lower here, unlike the paper's. In a sample the clump is used up by about the first",
-    "rank that we fit, so the first stratum sees the gap after the clump and not the step within it.",
-    when=middle.fiber < middle.base and sample,
+    "So, unlike the paper's, our probed histogram does not lie on the base histogram.",
+    when=not trial.result.passed,
 )
-verdict("probing Figure 4", 0.5 < middle.probed / middle.base < 2, about)
+middle = dimension.median()
+say(
+    "The fiber dimension is also the lower of the embedding's two, where the paper's is far higher. The paper's comes",
+    "from the vertical step, and a sample has too few tokens of the clump to make one within the ranks that we fit.",
+    when=middle.fiber < middle.base and len(clump) < ranks[0] and sample,
+)
 
 # %% [markdown]
 # ## Figure 5: isolated tokens
 #
-# The paper calls a token isolated if its dimension is under 1, and finds that probing gives such tokens a lower
-# dimension too. On a sample, which groups pass here and in Figure 2 can change with the sample, so try another
-# `seed` or `sample` before you lean on either.
+# > **The paper's claim.** Tokens whose dimension is under 1, in the fiber or in the base, have a lower probed dimension
+# > than the others.
+# >
+# > **Criterion.** For both groups, the chance of coming out lower has a 95% interval above one half. If a group has
+# > fewer than 20 tokens, we draw the lowest 20, and the result is inconclusive.
+# >
+# > **Control.** Scrambled coordinates must not pass.
 
 # %%
-chosen = {
-    name: prompts.under(dimension[name], threshold=1, count=20, seed=seed)
+lowest = {
+    name: prompts.under(dimension[name], threshold=1, count=20, seed=seed)[0]
     for name in ("fiber", "base")
 }
-isolation = prompts.by_isolation(
-    dimension.probed, {name: members for name, (members, _) in chosen.items()}
-)
+isolation = prompts.by_isolation(dimension.probed, lowest)
 charts.boxes(isolation)
+plt.show()
 
 # %% tags=["remove-input"]
-short = [name for name, (_, enough) in chosen.items() if not enough]
+judge("probing Figure 5", criteria.isolated_are_lower(controlled), model)
+unclear = [
+    name for name, rows in isolation.groupby("source") if not prompts.told_apart(rows)
+]
 say(
-    f"Fewer than 20 tokens are under 1 in {' or '.join(short)} dimension, so we took the lowest 20.",
-    when=short,
+    f"In the figure, the tokens {joined(unclear)} do not come out clearly lower, where the paper's do."
+    if unclear
+    else "In the figure both groups come out lower, as the paper's do.",
+    "Which groups do can change with the sample, so try another `seed` before you lean on this."
+    if sample
+    else "",
 )
-lower = [name for name, rows in isolation.groupby("source") if prompts.told_apart(rows)]
-about = f"The probed dimension is clearly lower for the tokens {' and '.join(lower) or 'of neither group'}."
-say(about)
-verdict("probing Figure 5", len(lower) == 2, about)
 
 # %% [markdown]
 # ## Table 1: what the model wrote
 #
-# The paper notes that responses to one token can be coherent, and that the odd ones may point to *glitch tokens*,
-# which training barely touched {cite:p}`land2024fishing`. First a few at random.
+# The paper notes that responses to one token can be coherent, and that the odd ones may point to
+# {term}`glitch tokens <glitch token>` {cite:p}`land2024fishing`. First Figure 3's token, and a few at random.
 
 # %%
 show(words.named(prompts.responses(probed, [example, *draw(ids, 4, seed + 1)])))
 
+# %% tags=["remove-input"]
+illustrate(
+    "probing Table 1",
+    "Responses to single tokens. Whether they are coherent is for the reader to judge.",
+    model,
+)
+
 # %% [markdown]
-# Then the oddest, by their distance to the nearest other probed token. They are candidates, not confirmed glitches.
+# Then the oddest: the four whose coordinates are nearest to another probed token's, and the four that are farthest
+# from any. They are candidates, not confirmed glitches.
 
 # %%
 odd = prompts.oddest(probed)
 show(words.named(odd))
-about = f"Of {len(odd)} glitch-token candidates, {odd.token_id.isin(clump).sum()} are in the untrained clump."
-say(about)
-verdict("probing Table 1", any(probed.texts), about)
+print(f"In the central clump: {odd.token_id.isin(clump).sum()} of {len(odd)}")
 
 # %% [markdown]
-# ## Step 5, by sampling
+# ## Sampling in place of reading
 #
-# Above, the probabilities were read along the greedy response. A model that gives only text must be sampled
-# instead. `repeats=` simulates that, by drawing from the model's distribution.
-# The lines show how far the frequencies are from the greedy reading.
+# A model that gives only text cannot be read as above. Step 5 of Algorithm 1 then repeats each query, and counts how
+# often each token comes back. `repeats=` simulates that, by drawing from the model's distribution. The lines show how
+# far those frequencies are from the greedy reading, at the first two positions of the response.
 
 # %%
-errors = prompts.settling(model, draw(ids, 5, seed), repeats=(8, 32, 128, 512), seed=seed)
+errors = prompts.settling(model, draw(ids, 20, seed), (4, 16, 64, 256), seed=seed)
 charts.lines(errors, "repeats", "error", "position")
+plt.show()
+
+# %% tags=["remove-input"]
+first, second = (
+    rows.error.iloc[0] / rows.error.iloc[-1] for _, rows in errors.groupby("position")
+)
 say(
-    "At the first position the error falls about as one over the square root of the repeats.",
-    "At the second it levels off, because sampling averages over every first token while the greedy reading follows",
-    "one. The two readings of step 5 are different measurements.",
+    f"With 64 times the repeats, the error is divided by {number(first)} at the first position",
+    f"and by {number(second)} at the second. Sampling noise alone would be divided by about 8.",
+    "The second need not go to zero, because sampling",
+    "averages over every first token while the greedy reading follows one. They are different measurements.",
 )
 
 # %% [markdown]
@@ -231,8 +290,9 @@ say(
 #
 # Two histograms can match while no single token does. The paper leaves this check to future work. *Overlap* is the
 # share of a token's ten nearest neighbours that both spaces agree on, and ρ is the rank correlation of their local
-# dimensions; each comes with a 95% interval. The shortest 2% of the vectors are left out, as they are everybody's
-# neighbours. In a whole-vocabulary run, Options 2 and 3 are too large to compare in full and are left out.
+# dimensions; each comes with a 95% interval. The shortest 2% of the vectors are left out, since in Pythia
+# they are everybody's neighbours. In a whole-vocabulary run, Options 2 and 3 are too large to compare in full and are
+# left out.
 
 # %%
 kept = np.intersect1d(ids, recovery.trained(cloud))
@@ -243,6 +303,8 @@ measured = {
 }
 agreement = recovery.compare(cloud.select(kept).points, measured, seed)
 show(agreement)
+
+# %% tags=["remove-input"]
 first = agreement.set_index("measurement").loc["Option 1"]
 say(
     f"Under Option 1 the spaces agree on {first.overlap:.1%} of the neighbours, against",
@@ -250,7 +312,12 @@ say(
     "The last row names the embedding's ten most frequent neighbours for every token.",
     "[The next chapter](../probing/measurements) looks for a measurement that does better.",
 )
-keep("recovery", overlap=first.overlap, rho=first["ρ"], tokens=len(kept))
+keep(
+    "recovery",
+    overlap=first.overlap,
+    shuffled=agreement.overlap.iloc[-2],
+    tokens=len(kept),
+)
 
 # %% [markdown]
 # ## Exercises
@@ -265,8 +332,10 @@ scrambled = np.hstack(
 )
 after = prompts.slope_at_each(scrambled, ranks)
 say(
-    f"The median is {np.nanmedian(after):.1f}, against {middle.probed:.1f} before.",
-    "A plausible number comes out even so, which is why a histogram alone is weak evidence.",
+    f"The median is {np.nanmedian(after):.1f},",
+    f"against {dimension.probed.median():.1f} before.",
+    "A plausible number comes out even so,",
+    "which is why a histogram alone is weak evidence.",
 )
 
 # %% [markdown]
@@ -274,10 +343,9 @@ say(
 
 # %% tags=["solution"]
 lengths = [1, 3, 10, 30]
-found = [
-    np.nanmedian(prompts.slope_at_each(probed.points[:, : 3 * m], ranks)) for m in lengths
-]
-show(pd.DataFrame({"m": lengths, "median dimension": found}))
+found = [prompts.slope_at_each(probed.points[:, : 3 * m], ranks) for m in lengths]
+show(pd.DataFrame({"m": lengths, "median dimension": np.nanmedian(found, axis=1)}))
 say(
-    "If the map were an embedding and the sample dense, the dimension would stop growing once m met the bound."
+    "If the map were an embedding and the sample dense,",
+    "the dimension would stop growing once m met the bound.",
 )

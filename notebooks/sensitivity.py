@@ -14,8 +14,10 @@
 #
 # Would the same tokens reject if a detail were different? Section 2.2 of the manifold paper says that its results
 # are insensitive to the false-alarm rate. We vary that, the window, the ranks and the rounding of the weights. The
-# *Jaccard overlap* of two sets is the share of their members that are in both: 1 if they are equal, 0 if they have
-# nothing in common.
+# {term}`Jaccard overlap` of two sets is the share of their members that are in both: 1 if they are equal, 0 if they
+# have nothing in common.
+#
+# The page ran with these parameters:
 
 # %% tags=["parameters"]
 model = "gpt2"
@@ -25,9 +27,8 @@ import numpy as np
 from scipy.stats import spearmanr
 
 import tokengeo as tg
-from tokengeo import published
 from tokengeo.curves import local_dimension
-from tokengeo.report.page import begin, keep, number, plain, say, show
+from tokengeo.report.page import begin, say, show
 from tokengeo.studies import sensitivity
 
 begin()
@@ -35,8 +36,8 @@ begin()
 # %% [markdown]
 # ## Rounding
 #
-# bfloat16 keeps 8 significant bits of a weight, and float16 keeps 11. The paper's GPT-2 rejections come out only
-# under bfloat16, so that is the reference in every table here.
+# The format {term}`bfloat16` keeps 8 significant bits of a weight, and float16 keeps 11. The paper's GPT-2 rejections
+# come out only under bfloat16, so that is the reference in every table here.
 
 # %%
 cloud = tg.load(model)
@@ -44,7 +45,10 @@ paper = sensitivity.by_precision(cloud, "paper")
 reference = paper["bfloat16"]
 show(sensitivity.compared(paper, reference))
 
-# %%
+# %% tags=["remove-input"]
+from tokengeo import published
+from tokengeo.report.page import keep, number, plain
+
 moved = np.median(np.abs(reference.radii[:, 10:] / paper["stored"].radii[:, 10:] - 1))
 overlap = sensitivity.overlap(paper["stored"], reference)
 say(
@@ -57,23 +61,30 @@ say(
 # %%
 calibrated = sensitivity.by_precision(cloud, "calibrated")
 show(sensitivity.compared(calibrated, calibrated["bfloat16"]))
+
+# %% tags=["remove-input"]
 steady = sensitivity.overlap(calibrated["stored"], calibrated["bfloat16"])
+rejecting = calibrated["bfloat16"].tokens.rejects_manifold.mean()
 say(
     f"Its overlap is {number(steady)}.",
-    "If it rejects at most of the tokens, that is easily had, so [the next chapter](../limits/hubs) repeats the",
-    "comparison with the hubs removed.",
+    f"But it rejects {rejecting:.0%} of all tokens, and two sets that large cannot help overlapping."
+    if rejecting > 0.5
+    else "",
+    "[The next chapter](../limits/hubs) repeats the comparison with the hubs removed.",
 )
-keep("rounding", paper=overlap, calibrated=steady)
+listed, stored = (sensitivity.rejected(paper[name]) for name in ("bfloat16", "stored"))
+keep("rounding", moved=moved, listed=len(listed), kept=len(listed & stored))
 
 # %% [markdown]
 # ## The false-alarm rate
 
 # %%
-levels = sensitivity.by_setting(
-    cloud, "alpha", [1e-5, 1e-4, 1e-3, 1e-2, 0.05], precision="bfloat16"
-)
+alphas = [1e-5, 1e-4, 1e-3, 1e-2, 0.05]
+levels = sensitivity.by_setting(cloud, "alpha", alphas, precision="bfloat16")
 by_alpha = sensitivity.compared(levels, reference)
 show(by_alpha)
+
+# %% tags=["remove-input"]
 count, shared = by_alpha["tokens rejecting"], by_alpha["in the reference too"]
 say(
     f"The count runs from {count.min():,} to {count.max():,}, and some token rejects at {(count > 0).sum()} of the",
@@ -87,11 +98,12 @@ say(
 
 # %%
 windows = sensitivity.by_setting(cloud, "window", [8, 12, 20], precision="bfloat16")
-spans = sensitivity.by_setting(
-    cloud, "ranks", [(5, 200), (20, 200), (10, 100), (10, 300)], precision="bfloat16"
-)
+ranks = [(5, 200), (20, 200), (10, 100), (10, 300)]
+spans = sensitivity.by_setting(cloud, "ranks", ranks, precision="bfloat16")
 others = sensitivity.compared(windows | spans, reference)
 show(others)
+
+# %% tags=["remove-input"]
 say(
     f"The overlap with the reference runs from {number(others.Jaccard.min())} to {number(others.Jaccard.max())}."
 )
@@ -102,7 +114,7 @@ say(
 #
 # ## Exercises
 #
-# **1.** Is the calibrated method's set sensitive to α? Compare it at three levels.
+# **1.** Is the calibrated method's set sensitive to α? Compare two other levels with 0.001.
 
 # %% tags=["solution"]
 levels = sensitivity.by_setting(
@@ -119,6 +131,8 @@ pair = [paper["stored"], reference]
 first = spearmanr(*(run.tokens.fiber_dimension for run in pair)).statistic
 fixed = spearmanr(*(local_dimension(run.radii) for run in pair)).statistic
 say(
-    f"Spearman's ρ is {first:.2f} for the first stratum's slope, and {fixed:.4f} for one slope over all the ranks.",
-    "A fit uses many radii, so it is steady. What can move is where the detector ends the stratum.",
+    f"Spearman's ρ is {first:.2f} for the first stratum's slope,",
+    f"and {fixed:.4f} for one slope over all the ranks.",
+    "A fit uses many radii, so it is steady.",
+    "What can move is where the detector ends the stratum.",
 )

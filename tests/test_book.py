@@ -1,100 +1,128 @@
-"""The real build, for a tiny model. With TOKENGEO_HTML set, the browser tests open that book instead."""
+"""The whole book, built on a tiny model. With TOKENGEO_HTML set, the browser tests open that book instead."""
 
-import html
+import contextlib
+import io
+import json
 import os
 import re
-import subprocess
-import sys
+import shutil
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote, urldefrag, urlsplit
 
-import jupytext
+import matplotlib.pyplot as plt
+import nbformat
 import pandas as pd
 import pytest
-from markdown_it import MarkdownIt
-from tiny import AWKWARD
+from bs4 import BeautifulSoup
 
-from tokengeo.report import build, findings, page, staging
-from tokengeo.report.outline import Page, outline, slug
+from book._tools import build, running
+from book._tools.outline import outline
+from tokengeo.report._verdicts import ITEMS
+from tokengeo.studies import benchmark
 
 ROOT = Path(__file__).parents[1]
+STAND_INS = ["EleutherAI/pythia-70m", "HuggingFaceTB/SmolLM2-135M"]
+SMALLER = {"limits/calibration": {"scale": 0.12}, "probing/measurements": {"sample": 300}}
+# The notebooks that are not pages: their smaller parameters, and what their records must hold.
+RECORDS = {
+    "benchmark": ({"sizes": [300, 600]}, {"counting", "whole test", "probing", "scaling"}),
+    "whole_vocabulary": ({}, {"probed", "compared", "table"}),
+}
+
+
+def tiny_outline():
+    """The default book, less the stand-ins' test pages, and with one compilation."""
+    parts = outline(["gpt2", *STAND_INS], STAND_INS[:1], "gpt2", full=False)
+    return {
+        caption: [
+            replace(page, first=False, parameters=page.parameters | SMALLER.get(page.name, {}))
+            for page in pages
+            if not (page.source.stem == "fibertest" and page.model in STAND_INS)
+        ]
+        for caption, pages in parts.items()
+    }
 
 
 @pytest.fixture(scope="module")
 def built(tiny_gpt2, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("build")
-    models = ["--models", tiny_gpt2, "no/such/file.npy", "--probed", "--studied", tiny_gpt2]
-    command = [sys.executable, "-m", "tokengeo.report.build", *models, "--pages", "manifold/*"]
-    environment = {**os.environ, "TOKENGEO_BUILD": str(folder), "HF_HUB_OFFLINE": "1"}
-    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
-    assert (folder / "html" / "index.html").exists(), done.stdout + done.stderr
-    return folder, done
+    """The pages, by name. An offline hub cache gives them the tiny model under each real model's name."""
+    folder, commit = tmp_path_factory.mktemp("build"), "0" * 40
+    for name in ["openai-community/gpt2", *STAND_INS]:
+        repository = folder / "hub" / f"models--{name.replace('/', '--')}"
+        shutil.copytree(tiny_gpt2, repository / "snapshots" / commit)
+        (repository / "refs").mkdir()
+        (repository / "refs" / "main").write_text(commit)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(ROOT)
+        patch.setattr(running.states, "of_model", lambda _: commit)
+        for name, value in {"TOKENGEO_BUILD": folder, "HF_HUB_CACHE": folder / "hub", "HF_HUB_OFFLINE": 1}.items():
+            patch.setenv(name, str(value))
+        parts = tiny_outline()
+        assert build.build(parts) == {}
+        notebooks = {page.name: running.with_outputs(page) for part in parts.values() for page in part if page.computes}
+    return folder, notebooks
 
 
-def test_a_model_that_fails_is_named_and_the_others_are_built(built, tiny_gpt2):
-    folder, done = built
-    failures = [line for line in done.stderr.splitlines() if "was not built" in line]
-    assert done.returncode == 1
-    assert len(failures) == 2 and all("no/such/file.npy" in line for line in failures), failures
-    assert (folder / "html" / "manifold" / f"{slug(str(tiny_gpt2))}-atlas.html").exists()
+def is_visible(cell):
+    return "remove-input" not in cell.metadata.get("tags", [])
 
 
-def test_a_page_runs_again_only_when_its_inputs_change(tmp_path, monkeypatch):
-    monkeypatch.chdir(ROOT)
+def test_every_notebook_is_run_here():
+    in_book = {page.source.stem for part in tiny_outline().values() for page in part}
+    assert {path.stem for path in ROOT.glob("notebooks/*.ipynb")} - in_book == set(RECORDS)
+
+
+@pytest.mark.parametrize("name", RECORDS)
+def test_a_long_runs_notebook_writes_its_record(name, tiny_gpt2, tmp_path, monkeypatch):
     monkeypatch.setenv("TOKENGEO_BUILD", str(tmp_path))
-    runs = []
-    monkeypatch.setattr(
-        build.papermill, "execute_notebook", lambda source, path, *_, **__: runs.append(source.replace(path))
-    )
-
-    def runs_after(text, gathered=(), **parameters):
-        (source := tmp_path / "page.md").write_text(text)
-        build.executed(
-            Page("page", source, parameters, gathers=True), jupytext.read(source), list(gathered), wanted=True
-        )
-        return len(runs)
-
-    assert [
-        runs_after("a"),
-        runs_after("a"),
-        runs_after("b"),
-        runs_after("b", seed=1),
-        runs_after("b", [{}], seed=1),
-    ] == [1, 1, 2, 3, 4]
+    monkeypatch.setattr(benchmark, "measured", lambda job, *given, cache=None: benchmark._run(job, given, None))
+    (parameters, wanted), variables = RECORDS[name], {}
+    with plt.rc_context():
+        for cell in running.code_cells(nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4)):
+            exec(cell.source, variables)
+            if "parameters" in cell.metadata.get("tags", []):
+                variables |= {"model": str(tiny_gpt2), "probed": str(tiny_gpt2), **parameters}
+    (record,) = tmp_path.glob("records/*.json")
+    assert all(json.loads(record.read_text())[key] for key in wanted)
 
 
-def test_the_scorecards_status_follows_the_results():
-    def state(*runs):
-        verdicts = [
-            {"item": "manifold Figure 8", "model": model, "agrees": agrees, "detail": "", "link": ""}
-            for model, agrees in runs
-        ]
-        return findings.status("manifold", "Figure 8", verdicts)[0]
-
-    stand_in = ("EleutherAI/pythia-70m", True)
-    assert state() == "not run in this build"
-    assert state(stand_in) == "run on a stand-in"
-    assert state(stand_in, ("pythia6.9b", False)) == "differs"
-    assert state(("EleutherAI/pythia-6.9b", True)) == "reproduced"
+def test_the_code_on_a_page_is_the_code_that_ran(built):
+    folder, notebooks = built
+    for name in notebooks:
+        ran = running.code_cells(nbformat.read(folder / "executed" / f"{name}.ipynb", 4))
+        page = BeautifulSoup((folder / "html" / f"{name}.html").read_text("utf-8"), "html.parser")
+        shown = [block.get_text().strip() for block in page.select(".cell_input pre")]
+        assert shown == [cell.source.strip() for cell in ran if is_visible(cell)], name
+    assert 'model = "HuggingFaceTB/SmolLM2-135M"' in notebooks["manifold/smollm2-135m-atlas"].cells[1].source
 
 
-def test_every_chapter_has_two_solved_exercises():
-    parts = outline(["gpt2"], ["gpt2"], "gpt2", full=False)
-    for chapter in (chapter for name in list(parts)[1:5] for chapter in parts[name]):
-        cells = jupytext.read(ROOT / chapter.source).cells
-        assert sum("solution" in cell.metadata.get("tags", []) for cell in cells) >= 2, chapter.name
+def test_every_visible_cell_prints_something(built):
+    for notebook in built[1].values():
+        for cell in filter(is_visible, running.code_cells(notebook)):
+            kinds = {output.output_type for output in cell.outputs if output.get("name") != "stderr"}
+            assert kinds or {"set-up", "parameters"} & {*cell.metadata.get("tags", [])}, cell.source
+            assert "execute_result" not in kinds, f"plain Python would not print the value of: {cell.source}"
 
 
-@pytest.mark.parametrize("token", [*AWKWARD, "`x`", "[a](b)", "_a_", "$x$", "\\"])
-def test_a_token_in_prose_is_itself(token):
-    rendered = MarkdownIt().renderInline(page.code(token))
-    assert html.unescape(re.fullmatch('<code class="token">([^<]*)</code>', rendered)[1]) == token
+@pytest.mark.parametrize("name", ["ideas/points", "ideas/test", "manifold/persistence", "use/files"])
+def test_in_plain_python_a_visible_cell_prints_what_stands_below_it(built, name, monkeypatch):
+    monkeypatch.setattr(plt, "show", lambda: (print("<Figure>"), plt.close("all")))
+    variables = {}
+    with plt.rc_context():
+        for cell in filter(is_visible, running.code_cells(built[1][name])):
+            with contextlib.redirect_stdout(printed := io.StringIO()):
+                exec(cell.source, variables)
+            below = [out.get("text") or out.data["text/plain"] for out in cell.outputs if out.get("name") != "stderr"]
+            assert printed.getvalue().split() == re.sub("<Figure.*>", "<Figure>", "\n".join(below)).split()
 
 
-def test_only_prose_is_hidden_from_a_cell():
-    source = 'x = 1\nabout = f"{x}"\nsay(\n    about,\n)\nfor y in x:\n    say(y)\nfor y in x:\n    show(y)'
-    assert staging.without_prose(source) == "x = 1\nfor y in x:\n    show(y)"
-    assert page.to_json({"table": pd.DataFrame({"a": [1.5, None]})}) == {"table": [{"a": 1.5}, {"a": None}]}
+def test_a_random_model_under_gpt2s_name_reproduces_nothing(built):
+    verdicts = json.loads((built[0] / "findings" / "verdict.json").read_text())
+    outcomes = {found["item"]: found["outcome"] for found in verdicts}
+    assert outcomes.keys() == ITEMS.keys()
+    assert [outcomes[f"manifold {item}"] for item in ("Table 1", "Table 2", "Figure 10")] == ["differs"] * 3
+    assert "reproduced" not in outcomes.values()
 
 
 @pytest.fixture(scope="module")
@@ -104,47 +132,179 @@ def site(request):
 
 
 @pytest.fixture(scope="module")
-def tab(program):
+def browser(program):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as driver:
         path = program("chromium", "chromium-browser", "google-chrome")
         browser = driver.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
-        tab, tab.faults = browser.new_context(offline=True).new_page(), []
-        tab.on("pageerror", lambda error: tab.faults.append(str(error)))
-        tab.on("requestfailed", lambda request: tab.faults.append(f"{request.url}: {request.failure}"))
-        yield tab
+        yield browser
         browser.close()
 
 
-def test_in_a_browser_offline_formulas_are_typeset_links_resolve_and_pages_fit_a_phone(tab, site):
-    tab.set_viewport_size({"width": 390, "height": 800})
-    anchors, links, formulas = {}, set(), 0
+@pytest.fixture
+def visit(browser, site):
+    """Open a page with no network, in a window of this width. A script's error or a failed request fails the test."""
+    faults, windows = [], []
+
+    def open_page(name, width=1280, **device):
+        size = {"width": width, "height": 800}
+        windows.append(browser.new_context(offline=True, viewport=size, reduced_motion="reduce", **device))
+        tab = windows[-1].new_page()
+        tab.on("pageerror", lambda error: faults.append(str(error)))
+        tab.on("requestfailed", lambda request: faults.append(f"{request.url}: {request.failure}"))
+        tab.goto((site / f"{name}.html").as_uri())
+        return tab
+
+    yield open_page
+    for window in windows:
+        window.close()
+    assert not [fault for fault in faults if "ERR_ABORTED" not in fault]  # leaving a page aborts its requests
+
+
+def settle(tab):
+    tab.wait_for_function("[...document.querySelectorAll('.math')].every(node => node.querySelector('svg'))")
+    tab.wait_for_function("[...document.querySelectorAll('.token-map')].every(node => node.dataset.ready)")
+    tab.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+
+# The text of whatever is cut off at its side, and whether a sign stands before it.
+CUT_OFF = """[...document.querySelectorAll('.bd-article *:not(.token-map *, svg *, mjx-assistive-mml)')]
+    .filter(node => node.scrollWidth > node.clientWidth + 1 && getComputedStyle(node).overflowX != 'visible')
+    .filter(node => node.clientWidth > 1)
+    .map(node => [node.textContent.slice(0, 60), !!node.previousElementSibling?.matches('.scrolls:not([hidden])')])"""
+WRAPPED_CODE = """[...document.querySelectorAll('.cell_input pre')].filter(code => {
+    const height = code.offsetHeight;
+    code.style.whiteSpace = 'pre';
+    return code.offsetHeight < height;
+}).map(code => code.textContent)"""
+
+
+def test_in_a_browser_every_page_fits_or_says_that_it_scrolls_and_its_links_resolve(visit, site):
+    tab, anchors, links, formulas, signs = visit("index"), {}, set(), 0, 0
     for path in sorted(path for path in site.rglob("*.html") if not path.relative_to(site).parts[0].startswith("_")):
+        tab.set_viewport_size({"width": 390, "height": 800})
         tab.goto(path.as_uri())
-        tab.wait_for_function(
-            "[...document.querySelectorAll('.math')].every(node => node.querySelector('mjx-container svg'))"
-        )
-        tab.wait_for_function("[...document.querySelectorAll('.token-map')].every(node => node.dataset.ready)")
+        tab.evaluate("document.querySelectorAll('.cell details').forEach(fold => fold.open = true)")
+        settle(tab)
         assert not tab.locator("[data-mjx-error], code.token mjx-container").count(), path
         assert tab.evaluate("document.documentElement.scrollWidth") <= 390, path
-        formulas += tab.locator(".math").count()
+        cut_off = tab.evaluate(CUT_OFF)
+        assert all(signed for _, signed in cut_off), (path, cut_off)
+        tab.set_viewport_size({"width": 1280, "height": 800})
+        settle(tab)
+        assert not tab.evaluate(CUT_OFF), path
+        assert not tab.evaluate(WRAPPED_CODE), path
+        formulas, signs = formulas + tab.locator(".math").count(), signs + len(cut_off)
         anchors[path] = set(tab.eval_on_selector_all("[id]", "nodes => nodes.map(node => node.id)"))
         links |= set(tab.eval_on_selector_all("a[href]", "nodes => nodes.map(node => node.href)"))
-    assert formulas > 5
-    assert not tab.faults
+    assert formulas > 5 and signs > 5
     for address, anchor in (urldefrag(link) for link in links if link.startswith("file:")):
         target = Path(unquote(urlsplit(address).path))
         assert target.exists() and (not anchor or unquote(anchor) in anchors[target]), (address, anchor)
 
 
-def test_in_a_browser_the_map_answers_and_tokens_are_themselves(tab, site):
-    tab.set_viewport_size({"width": 1300, "height": 900})
-    atlas = next(site.glob("manifold/*gpt2*-atlas.html"))
-    tab.goto(atlas.as_uri())
+@pytest.mark.parametrize("width", [390, 720])
+def test_in_a_browser_both_menus_open(visit, width):
+    tab = visit("ideas/points", width)
+    tab.locator(".primary-toggle:visible").click()
+    tab.locator("dialog[open]").get_by_role("link", name="Fiber bundles").click()
+    tab.wait_for_url("**/bundles.html")
+    tab.locator(".secondary-toggle:visible").click()
+    tab.locator("dialog[open]").get_by_role("link", name="Exercises").click()
+    tab.wait_for_url("**/bundles.html#exercises")
+    assert tab.locator("dialog[open]").count() == 0
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_in_a_browser_each_scorecard_link_lands_on_its_figure_or_table(visit, site, width):
+    tab = visit("index", width)
+    assert tab.locator(".scorecard a").count() == len(ITEMS)
+    for at, item in enumerate(ITEMS):
+        paper, _, name = item.partition(" ")
+        tab.goto((site / "index.html").as_uri())
+        tab.locator(".scorecard a").nth(at).click()
+        label = tab.locator(".item-label:target")
+        assert label.inner_text().endswith(f"the {paper} paper's {name}")
+        tab.wait_for_function("[...document.querySelectorAll('.math')].every(node => node.querySelector('svg'))")
+        figure = label.locator("xpath=following::*[self::img or self::table][1]")
+        assert 0 <= label.bounding_box()["y"] < figure.bounding_box()["y"] < 700, item
+
+
+def test_in_a_browser_a_figure_can_be_enlarged(visit):
+    tab = visit("ideas/test", 390)
+    tab.locator("button.enlarge").last.click()
+    assert tab.locator("dialog[open] img").bounding_box()["width"] > 1000
+    tab.get_by_role("button", name="Close").click()
+    assert tab.locator("dialog[open]").count() == 0
+
+
+CONTRASTS = """nodes => nodes.map(node => {
+    const channels = colour => colour.match(/[\\d.]+/g).map(Number);
+    const light = ([r, g, b]) => [r, g, b].map(value => (value / 255 + 0.055) / 1.055)
+        .reduce((sum, value, at) => sum + [0.2126, 0.7152, 0.0722][at] * value ** 2.4, 0.05);
+    let behind = node;
+    while (channels(getComputedStyle(behind).backgroundColor)[3] < 0.5) behind = behind.parentElement;
+    const [ink, paper] = [getComputedStyle(node).color, getComputedStyle(behind).backgroundColor].map(channels);
+    const ratio = light(ink) / light(paper);
+    return Math.max(ratio, 1 / ratio);
+})"""
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_in_a_browser_the_book_follows_the_devices_colours_and_is_legible(visit, scheme):
+    for name in ("index", "manifold/tables"):
+        tab = visit(name, color_scheme=scheme)
+        assert tab.locator("html").get_attribute("data-theme") == scheme
+        assert min(tab.eval_on_selector_all(".cell_output :is(a, p, td, th, code, span, small)", CONTRASTS)) > 4.5
+
+
+def test_in_a_browser_a_long_table_downloads_and_the_opening_page_leads_to_the_survivors(visit):
+    tab = visit("index")
+    tab.locator("a[href$='#the-survivors']").click()
+    assert tab.locator(":target h2").inner_text().startswith("The survivors")
+    for link in tab.get_by_role("link", name="Download as CSV").all():
+        with tab.expect_download() as download:
+            link.click()
+        saved = pd.read_csv(download.value.path(), na_filter=False)
+        shown = link.locator("xpath=following::table[1]").locator("td:first-child").all_text_contents()
+        assert saved.token.str.removeprefix("'").tolist()[:1000] == shown
+    assert len(shown) > 15
+
+
+@pytest.mark.parametrize(("query", "page"), [("neighbor", "ideas/points"), ("Holm", "ideas/test")])
+def test_in_a_browser_search_takes_either_spelling_and_finds_a_terms_chapter(visit, query, page):
+    tab = visit("search")
+    tab.goto(f"{tab.url}?q={query}")
+    tab.locator(".search-summary", has_text="finished").wait_for()
+    found = tab.eval_on_selector_all("ul.search li > a", "links => links.map(link => link.pathname)")
+    assert any(path.endswith(f"{page}.html") for path in (found[:3] if query == "Holm" else found))
+
+
+def test_in_a_browser_a_swipe_on_the_map_scrolls_the_page(visit):
+    tab = visit("manifold/gpt2-atlas", 390, has_touch=True, is_mobile=True)
+    settle(tab)
+    touch = tab.context.new_cdp_session(tab)
+
+    def scrolled_by_a_swipe():
+        tab.locator("#token-map .plot").evaluate("plot => plot.scrollIntoView({block: 'center'})")
+        before = tab.evaluate("scrollY")
+        for kind, y in [("touchStart", 500), ("touchMove", 450), ("touchMove", 350), ("touchEnd", None)]:
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": 150, "y": y}] if y else []})
+            settle(tab)
+        return tab.evaluate("scrollY") - before
+
+    tab.locator("#token-map .touch input").check()
+    assert scrolled_by_a_swipe() == 0
+    tab.locator("#token-map .touch input").uncheck()
+    assert scrolled_by_a_swipe() > 50
+
+
+def test_in_a_browser_the_map_answers_and_tokens_are_themselves(visit):
+    tab = visit("manifold/gpt2-atlas")
     chart = tab.locator("#token-map[data-ready]")
     chart.scroll_into_view_if_needed()
-    awkward = ["<script>", "</script>", "&amp;"] if "tiny" in atlas.name else ["</", "&"]
+    awkward = ["</", "&"] if os.environ.get("TOKENGEO_HTML") else ["<script>", "</script>", "&amp;"]
     for token in ["$", "$$", " the", *awkward]:
         shown = token.replace(" ", "␣")
         chart.locator("input").fill(token)
@@ -159,7 +319,6 @@ def test_in_a_browser_the_map_answers_and_tokens_are_themselves(tab, site):
         chart.locator(".hovered").filter(has_text=re.compile(f"^{re.escape(shown)} \\(id .*fiber .*p = ")).wait_for()
         assert chart.locator(".hovertext").text_content().startswith(f"{shown} (id ")
 
-    tab.goto(atlas.as_uri().replace("-atlas", ""))
+    tab.goto(tab.url.replace("-atlas", ""))
     assert "Show the solution" in tab.locator("details summary").last.inner_text()
     assert "¢" in tab.locator("code.token").all_inner_texts()
-    assert not tab.faults

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import tokengeo as tg
-from tokengeo import shapes
+from tokengeo import published, shapes
 from tokengeo.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -102,7 +102,8 @@ def test_papermill_as_typed_says_where_it_wrote_and_leaves_the_checkout_alone(gp
         if "data" in out
     )
     assert "68 strata reject" in prose and "19 of these 19 rows agree" in prose
-    assert "dimension quartiles differ from the published ones" in prose
+    agree = published.quartiles_agree(tg.fibertest(gpt2).summary)
+    assert ("dimension quartiles agree too" if agree else "dimension quartiles differ from the published") in prose
     assert checkout() == before
 
 

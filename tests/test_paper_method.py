@@ -10,6 +10,7 @@ from scipy import stats
 import tokengeo as tg
 from tokengeo import cfar, published, shapes
 from tokengeo.studies import manifold
+from tokengeo.studies._criteria import tables
 from tokengeo.verdicts import holm
 from tokengeo.vocabulary import Vocabulary
 
@@ -93,8 +94,19 @@ class TestRealGPT2:
         assert result.tokens.rejects_manifold.sum() == 66
         assert result.strata[result.strata.rejects_bundle].stratum.value_counts().to_dict() == {0: 12, 1: 7}
         assert published.counts_agree(result.summary)
-        assert not published.quartiles_agree(result.summary)
         assert (result.summary["precision"], len(result.summary["revision"])) == ("bfloat16", 40)
+
+    def test_the_quartiles_are_those_of_the_first_two_strata(self, result):
+        for name in ("fiber", "base"):
+            expected = np.nanpercentile(result.tokens[f"{name}_dimension"], [25, 50, 75])
+            np.testing.assert_allclose([result.summary[f"{name}_{q}"] for q in ("q1", "median", "q3")], expected)
+
+    def test_the_scorecards_control_reproduces_neither_table(self, result, gpt2):
+        words = Vocabulary(gpt2.labels)
+        run = {"summary": result.summary, "violations": manifold.bundle_violations(result, words)}
+        run["control"] = tables.control_run(gpt2, result, words)
+        for trial in (tables.counts(run), tables.violations(run)):
+            assert trial.result.passed and not trial.control.passed
 
     def test_table_2(self, result, gpt2):
         table = published.table2_beside("gpt2", manifold.bundle_violations(result, Vocabulary(gpt2.labels)))

@@ -1,3 +1,7 @@
+import importlib
+from pathlib import Path
+
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +10,7 @@ from scipy.spatial.distance import jensenshannon
 
 import tokengeo as tg
 from tokengeo import published, shapes
+from tokengeo.plots import curves, panels, scatter
 from tokengeo.studies import behaviour, calibration, manifold, projections, prompts, recovery, sensitivity
 from tokengeo.vocabulary import STRAY, Vocabulary, visible
 
@@ -119,6 +124,45 @@ def test_the_map_keeps_clusters_apart():
     )
     assert projections.gathering(layout, group) == 1
     assert projections.gathering(layout, pd.Series(np.arange(200) % 4 == 0)) < 0.35
+
+
+def test_a_changed_tsne_setting_gives_a_new_map(tmp_path, monkeypatch):
+    points, source = rng.normal(size=(60, 5)), Path(projections.__file__).read_text("utf-8")
+    (edited := tmp_path / "edited.py").write_text(source.replace("n_iter=", "n_iter=-100 + "), "utf-8")
+    monkeypatch.setattr(tg.studies, "__path__", [*tg.studies.__path__, str(edited.parent)])
+    first = projections.tsne(points)
+    assert not np.allclose(importlib.import_module("tokengeo.studies.edited").tsne(points), first)
+    monkeypatch.setattr("openTSNE.TSNE", None)
+    np.testing.assert_array_equal(projections.tsne(points), first)
+
+
+def test_samples_and_length_are_not_mistaken_for_each_other_in_the_cache(tiny_gpt2, tmp_path, monkeypatch):
+    def variety(samples, length, cache):
+        monkeypatch.setenv("TOKENGEO_CACHE", str(tmp_path / cache))
+        return behaviour.instability(tg.load(tiny_gpt2), np.arange(300, 310), [5], samples, length).variety.tolist()
+
+    assert variety(2, 6, "shared") != variety(6, 2, "shared") == variety(6, 2, "fresh")
+
+
+def test_the_released_calls_that_compute_and_draw_still_do():
+    scatter.pvalues(shapes.pin(2500))
+    scatter.toy_circle(seed=1)
+    curves.curve_at(ax := panels()[0], np.array([[0.0], [3], [1]]), 0)
+    assert ax.lines[0].get_xydata().tolist() == [[1, 1], [3, 2]]
+    titles = [ax.get_title() for number in plt.get_fignums() for ax in plt.figure(number).axes]
+    plt.close("all")
+    assert titles[1].startswith("calibrated: ") and "m = 3" in titles
+
+
+def test_the_detectors_figure_marks_the_strongest_boundary():
+    result = tg.fibertest(shapes.sphere(1000).points, alpha=0.3)
+    strongest = result.strata.loc[result.strata.groupby("token_id").p.idxmin()].query("stratum == 1").iloc[0]
+    boundary = result.strata.first_rank[strongest.name + 1]
+    trace = result.trace(strongest.token_id).set_index(["stratum", "rank"])
+    assert trace.p[1, boundary] == pytest.approx(strongest.p)
+    curves.detector(result, strongest.token_id)
+    assert plt.gcf().axes[2].lines[-1].get_xydata().tolist() == [[boundary, strongest.p]]
+    plt.close("all")
 
 
 def test_the_behaviour_measures_against_closed_forms():

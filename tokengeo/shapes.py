@@ -8,15 +8,25 @@ from numpy.random import default_rng
 
 @dataclass(frozen=True, eq=False)
 class Shape:
+    """A sample of a shape, with the truth about each point.
+
+    Attributes:
+        points: One row per point.
+        dimension: The dimension of the piece that each point lies on.
+        to_singularity: Each point's distance from the nearest singularity, or ∞. An edge is not counted as one.
+    """
+
     points: np.ndarray
-    dimension: np.ndarray  # of the piece that each point lies on
-    to_singularity: np.ndarray  # each point's distance from where the shape is no manifold; ∞ if nowhere
+    dimension: np.ndarray
+    to_singularity: np.ndarray
 
     def with_noise(self, spread: float, seed: int = 0) -> "Shape":
+        """The same points, with Gaussian noise of this standard deviation added to each coordinate."""
         noise = default_rng([seed, 1]).normal(scale=spread, size=self.points.shape)
         return replace(self, points=self.points + noise)
 
     def nearest_to(self, *place: float) -> int:
+        """The row of the point nearest to these coordinates."""
         return int(np.linalg.norm(self.points - place, axis=1).argmin())
 
 
@@ -40,20 +50,24 @@ def line(n: int, seed: int = 0) -> Shape:
 
 
 def sphere(n: int, dimension: int = 2, seed: int = 0) -> Shape:
+    """The unit sphere of this dimension, in one more coordinate."""
     normal = default_rng(seed).normal(size=(n, dimension + 1))
     return _smooth(normal / np.linalg.norm(normal, axis=1, keepdims=True), dimension)
 
 
 def disk(n: int, seed: int = 0) -> Shape:
+    """The unit disk in the plane, evenly by area."""
     return _smooth(sphere(n, 1, seed).points * np.sqrt(_box(n, seed, [0], [1])), 2)
 
 
 def flat_torus(n: int, dimension: int = 2, seed: int = 0) -> Shape:
+    """A product of `dimension` unit circles, in twice as many coordinates."""
     angles = default_rng(seed).uniform(0, 2 * np.pi, (n, dimension))
     return _smooth(np.hstack([np.cos(angles), np.sin(angles)]), dimension)
 
 
 def gaussian(n: int, dimension: int = 14, seed: int = 0) -> Shape:
+    """A standard normal cloud: smooth, but of uneven density."""
     return _smooth(default_rng(seed).normal(size=(n, dimension)), dimension)
 
 
@@ -61,6 +75,12 @@ def gaussian_like(points: np.ndarray, n: int, seed: int = 0) -> Shape:
     """A Gaussian with the covariance of `points`, on its principal axes: a rotation changes no distance."""
     spread = np.sqrt(np.linalg.eigvalsh(np.cov(points, rowvar=False)).clip(min=0))
     return _smooth((default_rng(seed).normal(size=(n, len(spread))) * spread).astype(np.float32), len(spread))
+
+
+def swiss_roll(n: int, seed: int = 0) -> Shape:
+    """A sheet rolled into a spiral of one and a half turns, evenly by angle. It is smooth, but passes near itself."""
+    angle, height = _box(n, seed, [1.5 * np.pi, 0], [4.5 * np.pi, 21]).T
+    return _smooth(np.column_stack([angle * np.cos(angle), height, angle * np.sin(angle)]), 2)
 
 
 def strip(n: int, width: float = 0.2, length: float = 10, seed: int = 0) -> Shape:
@@ -88,13 +108,14 @@ def cusp(n: int, seed: int = 0) -> Shape:
 
 
 def sphere_on_stick(n: int, seed: int = 0) -> Shape:
+    """A unit sphere that stands on a line, with 1% of the points on the line."""
     thin = n // 100
     ball = sphere(n - thin, 2, seed).points + [0, 0, 1]
     return _joined_at_origin((ball, 2), (_box(thin, seed, [0, 0, -2], [0, 0, 0]), 1))
 
 
 def pin(n: int, seed: int = 0) -> Shape:
-    """A line through the middle of a square sheet."""
+    """A line through the middle of a square sheet, with 4% of the points on the line."""
     thin = n // 25
     return _joined_at_origin(
         (_box(n - thin, seed, [-1, -1, 0], [1, 1, 0]), 2), (_box(thin, seed, [0, 0, -1], [0, 0, 1]), 1)

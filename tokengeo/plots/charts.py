@@ -98,7 +98,7 @@ def by_size(runs: pd.DataFrame) -> None:
             )
             ax.set(title="" if row else name, ylim=limits, xlabel="points")
             log_scale(ax, "x")
-            ax.set_xticks(sizes := runs.n.unique(), [f"{size // 1000}k" for size in sizes])
+            ax.set_xticks(sizes := runs.n.unique(), [f"{size / 1000:g}k" for size in sizes])
     sns.move_legend(axes[0, 0], "upper left", fontsize="x-small")
 
 

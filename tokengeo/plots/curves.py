@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..cfar import window_pvalues
-from ..counting import distances_from
-from ..curves import SMALLEST_RADIUS, centred_slopes
 from ..result import Result
 from ..vocabulary import Vocabulary
-from . import BLUE, GREEN, GREY, ORANGE, RED, log_scale, panels
+from . import BLUE, GREEN, GREY, ORANGE, RED, _forwarded, log_scale, panels
+
+__getattr__ = _forwarded(__name__, "curve_at")
 
 
 def curve(ax: Any, radii: np.ndarray, first_rank: int = 1, **style: Any) -> None:
@@ -25,33 +24,29 @@ def curve(ax: Any, radii: np.ndarray, first_rank: int = 1, **style: Any) -> None
         ax.legend()
 
 
-def curve_at(ax: Any, points: np.ndarray, row: int, **style: Any) -> None:
-    curve(ax, np.sort(distances_from(points, row)), **style)
-
-
 def detector(result: Result, row: int) -> None:
-    """One point's curve and strata; its slopes and the windows of its first boundary; and each window pair's p."""
+    """One point's curve and strata, and the slopes, windows and p-values of the search for its strongest boundary."""
     (low, high), window = result.summary["ranks"], result.summary["window"]
-    radii = np.asarray(result.radii)[row]
-    ranks = np.arange(low, high)[radii[low:] > SMALLEST_RADIUS]
-    strata = result.strata[result.strata.token_id == result.tokens.token_id.iloc[row]]
-    slopes = centred_slopes(radii[ranks], ranks)
+    token_id, radii = result.tokens.token_id.iloc[row], np.asarray(result.radii)[row]
+    strata = result.strata[result.strata.token_id == token_id]
+    strongest = int(strata.p.argmin())
+    search = result.trace(token_id).query("stratum == @strongest")
     left, middle, right = panels(3)
 
     curve(left, radii, low, color=GREY, marker=".", markersize=3, linestyle="")
-    edges = [*strata.first_rank, high]
-    for start, stop, dimension, colour in zip(edges, edges[1:], strata.dimension, [BLUE, ORANGE, GREEN] * high):
+    edges, colours = [*strata.first_rank, high], [BLUE, ORANGE, GREEN] * high
+    for start, stop, dimension, colour in zip(edges, edges[1:], strata.dimension, colours):
         left.plot(radii[start:stop], np.arange(start, stop), color=colour, label=f"slope {dimension:,.1f}")
     left.legend(fontsize="small", handlelength=1)
-    middle.plot(ranks, np.where(np.isfinite(slopes), slopes, np.nan), color=GREY)
-    p = window_pvalues(slopes, window)
-    right.plot(ranks, p, color=GREY)
+    middle.plot(search["rank"], search.slope.where(np.isfinite(search.slope)), color=GREY)
+    right.plot(search["rank"], search.p, color=GREY)
     right.axhline(result.summary["alpha"] / result.summary["max_strata"], color=RED, linewidth=1, label="threshold")
     right.legend(fontsize="small", handlelength=1)
-    for boundary in edges[1:-1][:1]:
-        middle.axvspan(boundary - 2 * window, boundary - window, color=BLUE, alpha=0.25, linewidth=0)
-        middle.axvspan(boundary + window, boundary + 2 * window, color=ORANGE, alpha=0.25, linewidth=0)
-        right.plot(boundary, strata.p.iloc[0], "o", color=RED)
+    if strongest + 1 < len(strata):
+        boundary, (inner, outer) = edges[strongest + 1], colours[strongest : strongest + 2]
+        middle.axvspan(boundary - 2 * window, boundary - window, color=inner, alpha=0.25, linewidth=0)
+        middle.axvspan(boundary + window, boundary + 2 * window, color=outer, alpha=0.25, linewidth=0)
+        right.plot(boundary, strata.p.iloc[strongest], "o", color=RED)
     left.set(title="The curve and its strata")
     middle.set(title="Slopes, and the two windows", xlabel="rank", ylabel="slope")
     right.set(title="The windows' t-test", xlabel="rank between the windows", ylabel="p")

@@ -8,6 +8,11 @@ async function (root, plotlyUrl) {
   const [plot, search, colour, found, hovered] = [".plot", "input", "select", ".found", ".hovered"].map((part) =>
     root.querySelector(part),
   );
+  // A swipe scrolls the page, until the reader asks for it to move the map.
+  const touch = root.querySelector(".touch");
+  touch.hidden = !matchMedia("(pointer: coarse)").matches;
+  touch.onchange = () => (plot.inert = !touch.hidden && !touch.control.checked);
+  touch.onchange();
   const solid = "z" in data;
   const rows = data.id.map((_, row) => row);
   const describe = (row, between) =>

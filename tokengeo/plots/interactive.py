@@ -35,6 +35,7 @@ def token_map(layout: pd.DataFrame, words: Vocabulary, name: str = "map") -> HTM
 <label>Find a token <input type="search" placeholder="a leading space counts" autocapitalize="off"></label>
 <label>Colour by <select><option value="fiber">fiber dimension</option><option value="base">base dimension</option>
 <option value="p">p-value</option></select></label>
+<label class="touch" hidden><input type="checkbox"> Move the map by touch</label>
 <div class="plot" style="height: 30rem"></div>
 <p><output class="found"></output></p><p><output class="hovered">Point at a token.</output></p>
 <script type="application/json">{encoded}</script>

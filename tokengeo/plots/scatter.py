@@ -1,5 +1,6 @@
 """Points in the plane: shapes coloured by p-value, and the static token maps."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,11 @@ import pandas as pd
 from matplotlib import colormaps
 from scipy import stats
 
-from ..autoregression import toy_probe
-from ..fiber import fibertest
+from ..result import Result
 from ..shapes import Shape
-from ..studies.calibration import METHODS, raw_pvalues
-from . import GREY, RED, panels
+from . import GREY, RED, _forwarded, panels
+
+__getattr__ = _forwarded(__name__, "pvalues", "toy_circle", "toy_torus")
 
 
 def shape(ax: Any, sample: Shape, marks: dict[str, int] | None = None, reach: float = np.inf, **style: Any) -> Any:
@@ -30,12 +31,11 @@ def _flattened(points: np.ndarray) -> np.ndarray:
     return points if points.shape[1] == 2 else points @ np.array([[0.94, -0.12], [0.34, 0.32], [0, 0.94]])
 
 
-def pvalues(sample: Shape, reach: float = np.inf) -> None:
-    """The shape under each method, coloured by raw p, with a ring on each point that rejects after Holm."""
-    axes = panels(2, 3.6)
-    for ax, method in zip(axes, METHODS):
-        result = fibertest(sample.points, method)
-        surprise = -np.log10(raw_pvalues(result).clip(min=1e-12))
+def tested(sample: Shape, results: Sequence[Result], raw_p: Sequence[np.ndarray], reach: float = np.inf) -> None:
+    """The shape under each result, coloured by raw p, with a ring on each point that rejects after Holm."""
+    axes = panels(len(results), 3.6)
+    for ax, result, p in zip(axes, results, raw_p):
+        surprise = -np.log10(p.clip(min=1e-12))
         rejects, shown = result.tokens.rejects_manifold.to_numpy(), abs(_flattened(sample.points)[:, 1]) < reach
         order = np.flatnonzero(shown)[surprise[shown].argsort()]  # the smallest p on top
         layered = Shape(sample.points[order], sample.dimension, sample.to_singularity)
@@ -43,7 +43,7 @@ def pvalues(sample: Shape, reach: float = np.inf) -> None:
         ax.scatter(
             *_flattened(sample.points)[rejects & shown].T, s=45, facecolors="none", edgecolors=RED, linewidths=0.5
         )
-        ax.set(title=f"{method}: {rejects.sum():,} rejecting")
+        ax.set(title=f"{result.summary['method']}: {rejects.sum():,} rejecting")
     axes[0].figure.colorbar(drawn, ax=axes, shrink=0.8, label="−log₁₀ of the raw p")
 
 
@@ -67,33 +67,26 @@ def dimension_maps(layout: pd.DataFrame) -> None:
     axes[0].figure.colorbar(drawn, ax=axes, shrink=0.7, label="z-score", extend="both")
 
 
-def toy_circle(seed: int = 0) -> None:
-    """The circle's image after 1, 2 and 3 readings, coloured by angle."""
-    angles = np.linspace(0, 2 * np.pi, 3000)
+def readings(values: np.ndarray, angles: np.ndarray) -> None:
+    """A circle's image after 1, 2 and 3 readings, coloured by angle. `values` has a column per reading."""
     first, second, third = panels(3, 3.0)
     figure, place = third.figure, third.get_subplotspec()
     third.remove()
     third = figure.add_subplot(place, projection="3d")
     style = {"c": angles, "cmap": "hsv", "s": 4, "linewidths": 0}
-    readings = toy_probe(3, seed)(angles[:, None]).T
-    first.scatter(readings[0], np.zeros(len(angles)), **style)
+    first.scatter(values[:, 0], np.zeros(len(angles)), **style)
     first.set(title="m = 1", xlabel="first reading", yticks=[])
     first.spines["left"].set_visible(False)
-    second.scatter(*readings[:2], **style)
+    second.scatter(*values.T[:2], **style)
     second.set(title="m = 2", xlabel="first reading", ylabel="second reading")
-    third.scatter(*readings, depthshade=False, **style)
+    third.scatter(*values.T, depthshade=False, **style)
     third.set(title="m = 3", xticklabels=[], yticklabels=[], zticklabels=[])
 
 
-def toy_torus(seed: int = 0) -> None:
-    """Distance between images against distance on the torus, for random pairs. A crossing touches the floor."""
-    from ..autoregression import torus
-
-    one, other = np.random.default_rng(seed).uniform(0, 2 * np.pi, (2, 60_000, 2))
-    apart = np.linalg.norm(torus(one) - torus(other), axis=1)
-    axes = panels(4, 2.4, sharey=True)
-    for ax, m in zip(axes, (2, 3, 5, 8)):
-        images = np.linalg.norm(toy_probe(m, seed)(one) - toy_probe(m, seed)(other), axis=1)
-        ax.scatter(apart, images, s=1.5, linewidths=0)
+def separations(apart: np.ndarray, images: Mapping[int, np.ndarray]) -> None:
+    """Distance between images against distance on the torus, for pairs of points. A crossing touches the floor."""
+    axes = panels(len(images), 2.4, sharey=True)
+    for ax, (m, between) in zip(axes, images.items()):
+        ax.scatter(apart, between, s=1.5, linewidths=0)
         ax.set(title=f"m = {m}", xlabel="on the torus", ylim=(0, 1))
     axes[0].set(ylabel="between the images")

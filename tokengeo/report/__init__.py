@@ -1,1 +1,1 @@
-"""The book's machinery: what notebooks call to speak and record, and the build that collects them."""
+"""What the book's pages call to write prose, show tables and pass findings to one another."""

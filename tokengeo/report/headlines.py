@@ -1,76 +1,109 @@
-"""The opening page's sentences. Each is written only if its study ran, from that study's figures."""
+"""The opening page's answers. Each is written only if its study ran, from that study's figures and its control."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
 from .. import published
+from ._words import code, counted, joined, plain
 from .findings import read_findings
-from .page import code, number, plain
 
 
 def paragraphs() -> list[str]:
-    parts = {
-        "What reproduces": _reproduces(),
-        "What is fragile": _fragile(),
-        "What survives": _survives(),
-        "What prompting recovers": _prompting(),
+    answers = {
+        "Do the published numbers come out again?": _published(),
+        "Does the list of unusual tokens hold still?": _rounding(),
+        "What makes the counts bend?": _hubs(),
+        "Is anything left without them?": _survivors(),
+        "Do such tokens unsettle the model?": _behaviour(),
+        "How much does prompting recover?": _prompting(),
     }
-    return [f"**{title}.** {' '.join(sentences) or 'Not run in this build.'}" for title, sentences in parts.items()]
+    return [f"**{question}** {' '.join(answer) or 'Not run in this build.'}" for question, answer in answers.items()]
 
 
-def _reproduces() -> Iterator[str]:
-    for summary in (run["summary"] for run in read_findings("fibertest")):
-        if published.alias(summary["model"]):
+def _name(finding: dict) -> str:
+    return plain(published.title(finding["model"]))
+
+
+def _published() -> Iterator[str]:
+    for run in read_findings("fibertest"):
+        summary, printed = run["summary"], published.table1_row(run["summary"]["model"])
+        if printed:
             yield (
-                f"On {published.title(summary['model'])} the paper's test gives {published.counts(summary)}, "
-                f"{'exactly' if published.counts_agree(summary) else 'which is not'} as published. "
-                f"Its dimension quartiles {'agree' if published.quartiles_agree(summary) else 'differ'}."
+                f"On {_name(run)} the paper's test finds {summary['manifold_rejects']:,} bends, at "
+                f"{summary['manifold_tokens']:,} of its {summary['tokens']:,} tokens, and "
+                f"[the paper reports](manifold/tables) {printed['manifold_rejects']:,}. With one setting changed, "
+                f"as a control, it finds {run['control']['summary']['manifold_rejects']:,}. The dimensions that the "
+                f"paper prints {'also come' if published.quartiles_agree(summary) else 'do not come'} out again."
             )
 
 
-def _fragile() -> Iterator[str]:
+def _rounding() -> Iterator[str]:
     for run in read_findings("rounding"):
         yield (
-            f"Round {plain(published.title(run['model']))}'s weights differently, and the two lists of rejected "
-            f"tokens have [an overlap](limits/sensitivity) of {number(run['paper'])}, where 1 would mean no change."
+            f"The paper's list needs {_name(run)}'s weights rounded in one way. [Leave them as they are stored]"
+            f"(limits/sensitivity), which moves a typical distance by {run['moved']:.3%}, and {run['kept']:,} of "
+            f"its {counted(run['listed'], 'token')} {'stays' if run['kept'] == 1 else 'stay'} on the list."
         )
+    for run in read_findings("hubs"):
+        if run["overlap"] is not None:
+            yield (
+                "For comparison, a second test of ours, run without the tokens described next, gives two lists that "
+                f"overlap by {run['overlap']:.0%}."
+            )
+
+
+def _hubs() -> Iterator[str]:
     for run in read_findings("hubs"):
         counts = pd.DataFrame(run["effects"]).set_index(["method", "removed"])["tokens rejecting"]["paper"]
         yield (
-            f"Remove the {run['top']} tokens that are [everybody's neighbours](limits/hubs), and the "
-            f"{counts['nothing']:,} rejections on the stored weights become {counts['hubs']:,}."
-        )
-    for run in read_findings("nulls"):
-        rates = pd.DataFrame(run["rates"]).query("method == 'paper'")
-        yield (
-            f"On smooth shapes, a stated [false-alarm rate](limits/calibration) of 1% per point is really up to "
-            f"{rates['raw rate at 0.01'].max():.0%}, though at most {rates.rejections.max()} alarms in a run "
-            "survive the correction for many tests."
+            f"On the stored weights the paper's test picks out {counted(counts['nothing'], 'token')}. Take away the "
+            f"{run['top']} tokens that are most often [other tokens' neighbours](limits/hubs), and it picks out "
+            f"{counts['hubs']:,}. Take away {run['top']} at random instead, and it picks out {counts['random']:,}."
         )
 
 
-def _survives() -> Iterator[str]:
+def _survivors() -> Iterator[str]:
     for run in read_findings("hubs"):
         examples = f", such as {code(*run['survivors'][:3])}" if run["survivors"] else ""
         yield (
-            f"With those hubs gone, [a calibrated test](limits/calibrated) rejects the manifold hypothesis at "
-            f"{len(run['survivors']):,} tokens under every precision{examples}."
+            f"[Our second test](limits/calibrated) still picks out [{counted(len(run['survivors']), 'token')}]"
+            f"(the-survivors) however the weights are rounded{examples}."
         )
-        if run["survivors"]:
-            yield "That supports the paper's conclusion, with evidence from other tokens."
+        for nulls in read_findings("nulls"):
+            rates = pd.DataFrame(nulls["rates"]).query("method == 'calibrated'")
+            yield f"On {len(rates)} evenly curved shapes it picks out {counted(rates.rejections.sum(), 'point')}."
+        for roll in (roll for roll in read_findings("smooth roll") if roll["rejected"]):
+            yield (
+                f"But it picks out {counted(roll['rejected'], 'point')} of [a smooth, rolled-up sheet](limits/advice), "
+                "so this does not show that the tokens' space has a pinch."
+            )
+
+
+def _behaviour() -> Iterator[str]:
     for run in read_findings("behaviour"):
-        more = sum(row["p after Holm"] < 0.05 and row["effect"] > 0 for row in run["effects"])
-        tests = len(run["effects"])
-        yield f"Rejected tokens made the output [clearly less stable](limits/behaviour) in {more} of {tests} tests."
+        effects = pd.DataFrame(run["effects"])
+        if len(effects):
+            readings = joined(f"{count} “{reading}”" for reading, count in effects.reading.value_counts().items())
+            yield (
+                f"We compared them with matched ordinary tokens in [{len(effects)} ways](limits/behaviour), and read "
+                f"the results as {readings}. The intervals allow differences from {effects.low.min():+.1f} to "
+                f"{effects.high.max():+.1f} standard deviations, where the paper expects positive ones."
+            )
 
 
 def _prompting() -> Iterator[str]:
     for run in read_findings("recovery"):
         yield (
-            f"Among {run['tokens']:,} tokens of {plain(published.title(run['model']))}, the paper's Option 1 finds "
-            f"{run['overlap']:.1%} of a token's ten nearest neighbours, which the paper does not claim to keep."
+            f"Among {run['tokens']:,} tokens of {_name(run)}, the paper's main method finds {run['overlap']:.1%} of a "
+            f"token's ten nearest neighbours, where shuffled answers find {run['shuffled']:.1%}. The paper does not "
+            "claim to keep neighbours."
         )
     for run in read_findings("measurement"):
-        reached = " and ".join(f"{share:.0%} on {plain(name)}" for name, share in run["reached"].items())
-        yield f"[A better measurement](probing/measurements) finds {reached}."
+        for name, share in run["reached"].items():
+            control = run["hubs_alone"][name]
+            yield (
+                f"[Another measurement](probing/measurements) finds {share:.0%} on {plain(name)}, "
+                f"{'but' if control > share else 'where'} guessing the same ten popular tokens every time finds "
+                f"{control:.0%}."
+            )

@@ -17,6 +17,8 @@ from ..sources.models import require_tokenizer, special_tokens
 from ..verdicts import holm
 from ..vocabulary import Vocabulary
 from ..work import progress, resolve_device, spans
+from ._evidence import SAME_EFFECT, reading
+from ._recipe import recipe
 from .recovery import rank_correlation
 
 PROMPTS = ("Yesterday she wrote about", "The next item on the list is", "I have never understood")
@@ -89,8 +91,10 @@ def instability(
             found.append([swap, nudged, disagreement(sampled.numpy().reshape(len(tokens), samples, length))])
         return dict(zip(MEASURES, np.mean(found, axis=0)))
 
+    method = recipe(instability, jensen_shannon, disagreement, sample_responses, libraries=["transformers"])
+
     def batch(span: slice) -> pd.DataFrame:
-        key = digest(files.name, files.revision, prefixes, ids[span], swaps[span], nudges, draws.ravel())
+        key = digest(files.name, files.revision, prefixes, ids[span], swaps[span], nudges, draws.tolist(), method)
         return pd.DataFrame(cached("instability", key, lambda: measure(span)), index=ids[span])
 
     return pd.concat(map(batch, progress(spans(len(ids), 512 // samples), "Prompting")))
@@ -110,7 +114,9 @@ def effects(measured: pd.DataFrame, pairs: Mapping[str, tuple[np.ndarray, np.nda
             p = stats.permutation_test((one - other,), np.mean, permutation_type="samples", rng=seed).pvalue
             rows.append((group, name, one.mean(), other.mean(), size(one - other), low, high, p))
     table = pd.DataFrame(rows, columns=["method", "measure", "rejected", "controls", "effect", "low", "high", "p"])
-    return table.assign(**{"p after Holm": holm(table.p.to_numpy())})
+    adjusted = holm(table.p.to_numpy())
+    words = [reading(low, high, SAME_EFFECT, p < 0.05) for low, high, p in zip(table.low, table.high, adjusted)]
+    return table.assign(**{"p after Holm": adjusted, "reading": words})
 
 
 def trends(measured: pd.DataFrame, dimension: pd.Series, seed: int = 0) -> pd.DataFrame:

@@ -159,7 +159,7 @@ def probing(model: str, count: int = 1024) -> pd.DataFrame:
     jobs: dict[str, tuple] = {
         "tokengeo": (_probe, model, ids),
         "generate, batches of 256": (_generate, model, ids, 256),
-        "generate, one call a token": (_generate, model, ids[:: count // 32], 1),
+        "generate, one call a token": (_generate, model, ids[:: max(1, len(ids) // 32)], 1),
     }
     table = pd.DataFrame({"program": name, "tokens": len(job[2]), **measured(*job)} for name, job in jobs.items())
     rate = table.tokens / table.seconds

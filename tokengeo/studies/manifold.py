@@ -15,6 +15,7 @@ from ..counting import distances_from, neighbours
 from ..result import Result
 from ..sources.hub import locate
 from ..vocabulary import Vocabulary
+from ._evidence import FEWEST, SAME_CHANCE, SAME_SHARE, chance_of_larger, reading
 
 
 def bundle_violations(result: Result, words: Vocabulary) -> pd.DataFrame:
@@ -43,11 +44,13 @@ def slope_changes(curves: Mapping[int, np.ndarray], result: Result) -> pd.DataFr
 
 
 def peaks(dimension: pd.Series) -> np.ndarray:
-    """The modes of the log dimension's smoothed histogram that stand out by 2% of the tallest."""
+    """The modes of the log dimension's smoothed histogram that stand out by 2% of the tallest, and beyond noise."""
     counts, edges = np.histogram(np.log(dimension[dimension > 0]), bins=100)
     smooth = ndimage.gaussian_filter1d(np.pad(counts, 1).astype(float), 2, mode="constant")
-    found, _ = signal.find_peaks(np.pad(smooth, 1), prominence=0.02 * smooth.max())
-    return np.exp((edges[:-1] + edges[1:]) / 2)[(found - 2).clip(0, 99)]
+    found, shape = signal.find_peaks(np.pad(smooth, 1), prominence=0.02 * smooth.max(), height=0)
+    # A count's variance is its mean, and this smoothing leaves a seventh of it. Both peak and valley have some.
+    noise = np.sqrt((2 * shape["peak_heights"] - shape["prominences"]) / 7)
+    return np.exp((edges[:-1] + edges[1:]) / 2)[(found[shape["prominences"] > 3 * noise] - 2).clip(0, 99)]
 
 
 def clump(cloud: Cloud) -> np.ndarray:
@@ -57,16 +60,25 @@ def clump(cloud: Cloud) -> np.ndarray:
 
 
 def against_base_rate(group: pd.Series, kinds: pd.DataFrame) -> pd.DataFrame:
-    """Each kind's share in the group and in the vocabulary, with Fisher's exact test of the difference."""
-    rows = []
+    """Each kind's share in the group, with its 95% interval, beside its share in the vocabulary.
+
+    p is from Fisher's exact test. A difference is read as clear if p is under 0.01, shared among the kinds.
+    """
+    rows, size = [], int(group.sum())
     for name, kind in kinds.items():
         counts = [[(members & kind).sum(), (members & ~kind).sum()] for members in (group, ~group)]
-        rows.append((name, counts[0][0], kind[group].mean(), kind.mean(), stats.fisher_exact(counts).pvalue))
-    return pd.DataFrame(rows, columns=["kind", "count", "share in the group", "share in the vocabulary", "p"])
+        count, base, p = counts[0][0], kind.mean(), stats.fisher_exact(counts).pvalue
+        low, high = stats.binomtest(count, size).proportion_ci() if size else (0, 1)
+        word = reading(low - base, high - base, SAME_SHARE, p < 0.01 / kinds.shape[1]) if size >= FEWEST else "too few"
+        rows.append((name, count, kind[group].mean(), f"{low:.0%} to {high:.0%}", base, p, word))
+    shares = ["share in the group", "95% interval", "share in the vocabulary"]
+    return pd.DataFrame(rows, columns=["kind", "count", *shares, "p", "reading"])
 
 
 def departures(rates: pd.DataFrame, level: float = 0.01) -> str:
     """The kinds that `against_base_rate` finds clearly over-represented, in words."""
+    if (rates.reading == "too few").all():
+        return "there are too few to compare with the vocabulary"
     clear = rates[rates.p < level / len(rates)]
     more = [f"“{kind}”" for kind in clear.kind[clear["share in the group"] > clear["share in the vocabulary"]]]
     if not more:
@@ -84,11 +96,14 @@ def synonym_distance(cloud: Cloud, rejects: pd.Series, nearest: int = 5) -> pd.D
     group, others = distance[rejects], distance[~rejects]
     if not len(group) or not len(others):
         return pd.DataFrame()
+    row: dict[str, Any] = {"median, rejected": np.median(group), "median, others": np.median(others)}
     test = stats.mannwhitneyu(group, others)
-    row = {"median, rejected": np.median(group), "median, others": np.median(others)}
-    return pd.DataFrame(
-        [{**row, "chance of being farther": test.statistic / len(group) / len(others), "p": test.pvalue}]
-    )
+    row |= {"chance of being farther": test.statistic / len(group) / len(others), "p": test.pvalue}
+    if min(len(group), len(others)) < FEWEST:
+        return pd.DataFrame([{**row, "reading": "too few"}])
+    _, low, high = chance_of_larger(group, others)
+    word = reading(low - 0.5, high - 0.5, SAME_CHANCE, test.pvalue < 0.01)
+    return pd.DataFrame([{**row, "95% interval": f"{low:.2f} to {high:.2f}", "reading": word}])
 
 
 def in_common(rejected: Mapping[str, list[str]], vocabularies: Mapping[str, list[str]]) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from ..cloud import Cloud, draw
 from ..counting import distances_from
 from ..result import Result
 from ..work import CORES
+from ._recipe import recipe
 
 
 def tsne(points: np.ndarray, seed: int = 0) -> np.ndarray:
@@ -22,7 +23,7 @@ def tsne(points: np.ndarray, seed: int = 0) -> np.ndarray:
         layout = TSNE(n_iter=300, neighbors="exact", negative_gradient_method=method, n_jobs=CORES, random_state=seed)
         return {"layout": np.asarray(layout.fit(reduced))}
 
-    return cached("tsne", digest(points, seed), compute)["layout"]
+    return cached("tsne", digest(points, seed, recipe(tsne, libraries=["openTSNE", "scikit-learn"])), compute)["layout"]
 
 
 def token_map(cloud: Cloud, result: Result, sample: int | None = None, seed: int = 0) -> pd.DataFrame:

@@ -86,7 +86,7 @@ def responses(probed: Probed, ids: Iterable[int]) -> pd.DataFrame:
 
 
 def oddest(probed: Probed, count: int = 4) -> pd.DataFrame:
-    """Glitch-token candidates: those that the model cannot tell from another, and those unlike any other."""
+    """Glitch-token candidates: those whose coordinates are nearest to another token's, and farthest from any."""
     order = probed.token_ids[neighbours(probed.points, 2).radii[:, 1].argsort(kind="stable")]
-    why = ["same as another token's"] * count + ["unlike any other"] * count
+    why = ["nearest"] * count + ["farthest"] * count
     return responses(probed, [*order[:count], *order[-count:]]).assign(why=why)

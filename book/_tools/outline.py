@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .. import published
-from ..cache import digest
+from tokengeo import published
+from tokengeo.cache import digest
 
 MAP_SAMPLE = 5000  # tokens on a stand-in's map, unless the build is full
 HELD_OUT = ["gpt2", "EleutherAI/pythia-160m"]  # the second only in a full build
@@ -19,7 +19,12 @@ class Page:
     source: Path
     parameters: dict[str, Any] = field(default_factory=dict)
     per_model: bool = False  # such a page takes the model's name in its title, and is left out if it fails
-    gathers: bool = False  # such a page reads the others' findings, so it runs after them
+    first: bool = False  # such pages are compiled as soon as they are done, for the reader to begin with
+    gathers: int = 0  # a page reads the findings of those with a lower number, and so runs after them
+
+    @property
+    def computes(self) -> bool:
+        return self.source.suffix == ".ipynb" or "```{code-cell}" in self.source.read_text("utf-8")
 
     @property
     def model(self) -> str | None:
@@ -41,22 +46,22 @@ def slug(model: str) -> str:
 def outline(models: Sequence[str], probed: Sequence[str], studied: str, full: bool) -> dict[str, list[Page]]:
     """Parts by their captions. The first part holds the opening page alone."""
 
-    def chapters(*names: str, gathers: bool = False) -> list[Page]:
-        return [Page(name, Path("book", f"{name}.md"), gathers=gathers) for name in names]
+    def chapters(*names: str, first: bool = False, gathers: int = 0) -> list[Page]:
+        return [Page(name, Path("book", f"{name}.md"), first=first, gathers=gathers) for name in names]
 
-    def notebook(name: str, source: str, per_model: bool = False, **parameters: Any) -> Page:
-        return Page(name, Path("notebooks", f"{source}.ipynb"), parameters, per_model)
+    def notebook(name: str, source: str, per_model: bool = False, first: bool = False, **parameters: Any) -> Page:
+        return Page(name, Path("notebooks", f"{source}.ipynb"), parameters, per_model, first)
 
     per_model = []
     for model in {slug(model): model for model in models}.values():
-        sample = None if full or published.alias(model) else MAP_SAMPLE
-        per_model.append(notebook(f"manifold/{slug(model)}", "fibertest", True, model=model))
-        per_model.append(notebook(f"manifold/{slug(model)}-atlas", "atlas", True, model=model, sample=sample))
+        sample, first = None if full or published.alias(model) else MAP_SAMPLE, not per_model
+        per_model.append(notebook(f"manifold/{slug(model)}", "fibertest", True, first, model=model))
+        per_model.append(notebook(f"manifold/{slug(model)}-atlas", "atlas", True, first, model=model, sample=sample))
     every_token: dict[str, Any] = {"sample": None} if full else {}
     return {
-        "1. Start here": chapters("index", gathers=True),
-        "2. Ideas": chapters("ideas/points", "ideas/volume", "ideas/bundles", "ideas/test", "ideas/shapes"),
-        "3. The manifold paper": chapters("manifold/tables", "manifold/persistence", gathers=True) + per_model,
+        "1. Start here": chapters("index", gathers=2),
+        "2. Ideas": chapters("ideas/points", "ideas/volume", "ideas/bundles", "ideas/test", "ideas/shapes", first=True),
+        "3. The manifold paper": chapters("manifold/tables", "manifold/persistence", gathers=1) + per_model,
         "4. The probing paper": [
             *chapters("probing/theory"),
             *(notebook(f"probing/{slug(model)}", "probing", True, model=model, **every_token) for model in probed),
@@ -76,5 +81,5 @@ def outline(models: Sequence[str], probed: Sequence[str], studied: str, full: bo
         "6. Use it yourself": chapters(
             "use/models", "use/files", "use/results", "use/building", "use/performance", "use/reference"
         ),
-        "Look it up": chapters("papers", "glossary", "bibliography"),
+        "Look it up": chapters("papers", gathers=2) + chapters("glossary", "bibliography"),
     }

@@ -6,6 +6,7 @@ Stock Papermill refuses to run without one in a terminal, and may overwrite the 
 
 import os
 import re
+import shlex
 import sys
 import sysconfig
 import warnings
@@ -13,14 +14,16 @@ from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 SCRIPT = """#!/bin/sh
-exec "{python}" -P -c 'from tokengeo.report.launcher import main; main()' "$@"
+exec {python} -P -c 'import runpy, sys; runpy.run_path(sys.argv.pop(1))["main"]()' {launcher} "$@"
 """
 
 
 def install() -> None:
     path = Path(sysconfig.get_path("scripts"), "papermill")
     path.unlink(missing_ok=True)  # conda links its files to a shared store, so never write through
-    path.write_text(SCRIPT.format(python=sys.executable))
+    path.write_text(
+        SCRIPT.format(python=shlex.quote(sys.executable), launcher=shlex.quote(str(Path(__file__).resolve())))
+    )
     path.chmod(0o755)
 
 

@@ -1,0 +1,48 @@
+// The book's own behaviour: figures that enlarge, a sign on whatever scrolls, and search in either spelling.
+
+// Sphinx's search takes this function in place of its own. The book is written in British spelling.
+var splitQuery = (query) =>
+  query
+    .replace(/\b(neighb|behavi|col|fav)or/gi, "$1our")
+    .replace(/\bcenter(ed)?/gi, (_, past) => (past ? "centred" : "centre"))
+    .replace(/\b(normal|quant)iz/gi, "$1is")
+    .replace(/\bfibre/gi, "fiber")
+    .split(/[^\p{Letter}\p{Number}_]+/u)
+    .filter(Boolean);
+
+function enlargeOnClick(image, dialog) {
+  const button = Object.assign(document.createElement("button"), { className: "enlarge", type: "button" });
+  image.replaceWith(button);
+  button.append(image, Object.assign(document.createElement("span"), { textContent: "Enlarge" }));
+  button.addEventListener("click", () => {
+    Object.assign(dialog.querySelector("img"), { src: image.src, alt: image.alt });
+    dialog.showModal();
+  });
+}
+
+function signIfItScrolls(box) {
+  const sign = Object.assign(document.createElement("p"), { className: "scrolls", hidden: true });
+  box.before(sign);
+  const observer = new ResizeObserver(() => {
+    const ways = [
+      box.scrollWidth > box.clientWidth + 1 && "sideways →",
+      box.matches(".results") && box.scrollHeight > box.clientHeight + 1 && "down ↓",
+    ].filter(Boolean);
+    sign.textContent = `Scrolls ${ways.join(" and ")}`;
+    sign.hidden = !ways.length;
+  });
+  // A formula gets its size only once MathJax has replaced its text.
+  const watch = () => [box, ...box.children].forEach((node) => observer.observe(node));
+  new MutationObserver(watch).observe(box, { childList: true });
+  watch();
+}
+
+document.addEventListener("DOMContentLoaded", () => {
+  const dialog = Object.assign(document.createElement("dialog"), { className: "enlarged" });
+  dialog.innerHTML = '<button type="button">Close</button><img alt="">';
+  dialog.addEventListener("click", () => dialog.close());
+  document.body.append(dialog);
+  document.querySelectorAll(".bd-article .cell_output img").forEach((image) => enlargeOnClick(image, dialog));
+  const boxes = ".results, div.math, .pst-scrollable-table-container, .cell_output .highlight pre";
+  document.querySelectorAll(`.bd-article :is(${boxes})`).forEach(signIfItScrolls);
+});

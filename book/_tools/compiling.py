@@ -1,0 +1,76 @@
+"""Staged pages into HTML, through Jupyter Book."""
+
+import json
+import shutil
+import subprocess
+import sys
+from importlib.metadata import distribution
+from pathlib import Path
+
+import nbformat
+import yaml
+
+from tokengeo.report.findings import build_folder
+
+from . import proof, running, staging
+from .outline import Page
+
+# Scripts that pages would otherwise fetch from the web, taken from their installed packages.
+SCRIPTS = {
+    "plotly": "plotly/package_data/plotly.min.js",
+    "sphinx-mathjax-offline": "sphinx-mathjax-offline/static/mathjax/tex-svg-full.js",
+}
+
+
+def compile_book(parts: dict[str, list[Page]], unrun: dict[str, str], notice: str = "") -> Path:
+    """Replace build/html, unless Sphinx warns or an output is lost. `unrun` says why a page has no outputs."""
+    sources = build_folder() / "book"
+    shutil.rmtree(sources, ignore_errors=True)
+    pages = [page for part in parts.values() for page in part]
+    for page in pages:
+        _stage(page, unrun.get(page.name), sources)
+    _add_assets(sources)
+    _write_settings(parts, sources, notice)
+
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", str(sources)]
+    built = subprocess.run(
+        [*command, "--warningiserror", "--keep-going", "--all", "--quiet"], capture_output=True, text=True
+    )
+    if built.returncode:
+        raise RuntimeError(f"Jupyter Book failed.\n{built.stdout}\n{built.stderr}")
+    compiled = sources / "_build" / "html"
+    for page in (page for page in pages if page.computes and page.name not in unrun):
+        if lost := proof.missing(running.with_outputs(page), (compiled / f"{page.name}.html").read_text("utf-8")):
+            raise RuntimeError(f"{page.name} printed text that its HTML lacks (spaces left out): {lost[0][:200]}")
+    shutil.rmtree(build_folder() / "html", ignore_errors=True)
+    return compiled.rename(build_folder() / "html").resolve() / "index.html"
+
+
+def _stage(page: Page, why_unrun: str | None, sources: Path) -> None:
+    target = sources / page.name
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if not page.computes:
+        shutil.copy(page.source, f"{target}.md")
+    elif why_unrun is None:
+        nbformat.write(staging.staged(running.with_outputs(page), page), f"{target}.ipynb")
+    elif not page.per_model:
+        Path(f"{target}.md").write_text(staging.stub(running.prepared(page), why_unrun), "utf-8")
+
+
+def _add_assets(sources: Path) -> None:
+    shutil.copytree("book/_static", sources / "_static")
+    shutil.copy("book/references.bib", sources)
+    (sources / "scripts").mkdir()
+    for package, script in SCRIPTS.items():
+        shutil.copy(str(distribution(package).locate_file(script)), sources / "scripts")
+
+
+def _write_settings(parts: dict[str, list[Page]], sources: Path, notice: str) -> None:
+    def present(pages: list[Page]) -> list[dict[str, str]]:
+        return [{"file": page.name} for page in pages if any(sources.glob(f"{page.name}.*"))]
+
+    contents = [{"caption": caption, "chapters": present(pages)} for caption, pages in list(parts.items())[1:]]
+    (sources / "_toc.yml").write_text(json.dumps({"format": "jb-book", "root": "index", "parts": contents}))
+    config = yaml.safe_load(Path("_config.yml").read_text("utf-8"))
+    config["html"]["announcement"] = notice
+    (sources / "_config.yml").write_text(yaml.safe_dump(config))

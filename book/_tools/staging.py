@@ -1,0 +1,98 @@
+"""From an executed notebook to a page of the book. No code is changed here: a cell is shown, folded or hidden whole."""
+
+import html
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import nbformat
+
+from tokengeo import published
+from tokengeo.plots.interactive import PLOTLY_URL
+from tokengeo.report.findings import Finding
+from tokengeo.report.page import FINDING, plain
+
+from .outline import Page
+from .running import code_cells
+
+
+def _finding(output: Any) -> Finding | None:
+    return json.loads(output.data[FINDING]["json"]) if FINDING in output.get("data", {}) else None
+
+
+def _anchor(item: str) -> str:
+    return re.sub(r"\W+", "-", item).lower()
+
+
+def findings_in(notebook: Any, page: Page) -> Iterator[Finding]:
+    """What the page recorded, each with its place. A verdict links to the figure or table that it judges."""
+    outputs = (output for cell in code_cells(notebook) for output in cell.outputs)
+    for found in filter(None, map(_finding, outputs)):
+        anchor = f"#{_anchor(found['item'])}" if found["name"] == "verdict" else ""
+        yield {"model": page.model, "page": f"/{page.name}", "link": f"{page.name}.html{anchor}", **found}
+
+
+def _label_items(notebook: Any) -> None:
+    """Above the last figure or table before each verdict, say which item of the paper it is."""
+    shown = None
+    for cell in code_cells(notebook):
+        for output in list(cell.outputs):
+            data, found = output.get("data", {}), _finding(output)
+            if "image/png" in data or "<table" in data.get("text/html", ""):
+                shown = cell, output
+            elif found and found["name"] == "verdict":
+                if shown is None:
+                    raise ValueError(f"The verdict on {found['item']} has no figure or table before it.")
+                paper, _, name = found["item"].partition(" ")
+                text = html.escape(f"Our version of the {paper} paper's {name}")
+                label = f'<p class="item-label" id="{_anchor(found["item"])}">{text}</p>'
+                outputs = shown[0].outputs
+                outputs.insert(outputs.index(shown[1]), nbformat.v4.new_output("display_data", {"text/html": label}))
+
+
+def _joined(outputs: list[Any]) -> list[Any]:
+    """The kernel sends printed text in pieces, as time passes. Pieces with nothing between them become one."""
+    joined: list[Any] = []
+    for output in outputs:
+        if joined and joined[-1].output_type == output.output_type == "stream":
+            joined[-1].text += output.text
+        else:
+            joined.append(output)
+    return joined
+
+
+def staged(notebook: Any, page: Page) -> Any:
+    """Label the papers' items, fold set-up and solutions, and drop progress bars. This changes `notebook`."""
+    _label_items(notebook)
+    heading = ""
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            heading = [heading, *re.findall(r"^#+ (.*)", cell.source, re.MULTILINE)][-1]
+            continue
+        cell.outputs = _joined([out for out in cell.outputs if out.get("name") != "stderr" and not _finding(out)])
+        for data in (output.data for output in cell.outputs if "text/html" in output.get("data", {})):
+            local = "../" * page.name.count("/") + "plotly.min.js"
+            data["text/html"] = data["text/html"].replace(PLOTLY_URL, local)
+        tags = set(cell.metadata.get("tags", []))
+        options: dict[str, Any] = {"image": {"alt": f"Figure for the section “{heading}”"}}
+        for name in tags & {"solution", "set-up"}:
+            tags.add("hide-cell")
+            options |= {"code_prompt_show": f"Show the {name}", "code_prompt_hide": f"Hide the {name}"}
+        if "remove-input" in tags and not cell.outputs:
+            tags = {"remove-cell"}
+        cell.metadata = nbformat.from_dict({"tags": sorted(tags), "mystnb": options})
+    if page.per_model and page.model:
+        name = plain(published.title(page.model)) + (" (stand-in)" if page.model in published.STAND_INS else "")
+        notebook.cells[0].source = re.sub(
+            r"^# (.)", lambda found: f"# {name}: {found[1].lower()}", notebook.cells[0].source
+        )
+    return notebook
+
+
+def stub(notebook: Any, why: str) -> str:
+    """A page in place of one that has not run. It keeps the page's labels, so that links to it still resolve."""
+    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    labels = "".join(re.findall(r"^\([\w-]+\)=\n", prose, re.MULTILINE))
+    title = re.findall(r"^# .*", prose, re.MULTILINE)[0]
+    return f"{labels}{title}\n\nThis page has not run in this build. {plain(why)}\n"

@@ -1,0 +1,178 @@
+"""When pages run, in what order the book is compiled, and what stops a build."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import jupytext
+import nbformat
+import pytest
+
+from book._tools import build, compiling, proof, running, staging, states
+from book._tools.outline import Page, outline
+from tokengeo.report.findings import write_findings
+
+ROOT = Path(__file__).parents[1]
+HEADER = "---\njupytext:\n  text_representation: {extension: .md, format_name: myst}\n---\n\n# A page\n\n"
+
+
+def chapter(folder, code, prose="", name="page", **fields):
+    (source := folder / f"{name}.md").write_text(f"{HEADER}{prose}\n\n```{{code-cell}}\n{code}\n```\n")
+    return Page(name, source, **fields)
+
+
+@pytest.fixture(autouse=True)
+def own_build_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setenv("TOKENGEO_BUILD", str(tmp_path / "build"))
+
+
+def test_a_page_runs_again_when_what_it_uses_changes_and_only_then(tmp_path, monkeypatch):
+    package = shutil.copytree(ROOT / "tokengeo", tmp_path / "tokengeo")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), str(ROOT)]))
+    code = (
+        "from tokengeo import published\nfrom tokengeo.report.findings import read_findings\n"
+        "print(len(published.table('table1')), read_findings('wanted'))"
+    )
+    running.run(page := chapter(tmp_path, code))
+    assert running.is_current(page)
+
+    def current_after(name, old, new):
+        path, text = package / name, (package / name).read_text("utf-8")
+        assert old in text
+        path.write_text(text.replace(old, new), "utf-8")
+        current = running.is_current(page)
+        path.write_text(text, "utf-8")
+        return current
+
+    assert current_after("cli.py", "import argparse", "import argparse, json")
+    assert current_after("studies/projections.py", "n_iter=", "n_iter=1 + ")
+    assert current_after("published/table2.csv", "Xan", "Yan")
+    assert current_after("bounds.py", '"""The papers', '# A comment.\n"""Both papers')
+    assert not current_after("bounds.py", "int(2 *", "int(3 *")
+    assert not current_after("published/table1.csv", ",68,", ",69,")
+
+    write_findings([{"name": "another"}])
+    assert running.is_current(page)
+    write_findings([{"name": "wanted"}])
+    assert not running.is_current(page)
+    write_findings([])
+
+    assert running.is_current(chapter(tmp_path, code, "New prose."))
+    assert "New prose." in running.with_outputs(page).cells[0].source
+    assert running.with_outputs(page).cells[1].outputs[0].text == "4 []\n"
+    assert not running.is_current(chapter(tmp_path, code + "\nprint()"))
+
+    page, installed = chapter(tmp_path, code), states.of_library
+    monkeypatch.setattr(states, "of_library", lambda name: ["99"] if name == "ruff" else installed(name))
+    assert running.is_current(page)
+    monkeypatch.setattr(states, "of_library", lambda name: ["99"] if name == "pandas" else installed(name))
+    assert not running.is_current(page)
+
+
+def test_a_page_runs_again_when_its_points_or_its_parameters_change(tmp_path):
+    (points := tmp_path / "points.csv").write_text("1,2\n")
+    code = ":tags: [parameters]\nmodel = 'gpt2'\nseed = 0"
+    running.run(page := chapter(tmp_path, code, parameters={"model": str(points)}))
+    assert running.is_current(page)
+    assert not running.is_current(Page(page.name, page.source, {**page.parameters, "seed": 1}))
+    points.write_text("1,2\n3,4\n")
+    states.of_model.cache_clear()  # a build asks once
+    assert not running.is_current(page)
+
+
+def test_a_pages_values_take_the_place_of_the_defaults():
+    defaults = 'tokens = ["¢"]  # kept\nmodel = "gpt2"  # also kept\nsample = 5'
+    values = {"model": 'Bob\'s "é".csv', "sample": None, "tokens": ["a"]}
+    exec(written := running.with_values(defaults, values), found := {})
+    assert {name: found[name] for name in values} == values
+    assert "gpt2" not in written and written.count("kept") == 2
+
+
+def test_the_first_pages_are_compiled_before_the_rest_run(monkeypatch, capsys):
+    events, done = [], set()
+    monkeypatch.setattr(running, "is_current", lambda page: page.name in done)
+    monkeypatch.setattr(running, "run", lambda page: (events.append(page.name), done.add(page.name)))
+    monkeypatch.setattr(build, "gather", lambda *_: {})
+    monkeypatch.setattr(build, "compile_book", lambda _, unrun, *notice: events.append(set(unrun)) or "index.html")
+    parts = outline(["gpt2", "EleutherAI/pythia-70m"], ["gpt2"], "gpt2", full=False)
+
+    assert build.build(parts) == {}
+    early, late = (at for at, event in enumerate(events) if isinstance(event, set))
+    ideas = {page.name for page in parts["2. Ideas"]}
+    assert {*events[:early]} == ideas | {"manifold/gpt2", "manifold/gpt2-atlas"}
+    assert events[early] == {*events[early + 1 : late]} > {"limits/hubs"} and events[late:] == [set()]
+    assert "You can start reading while the rest runs: index.html" in capsys.readouterr().out
+
+    events.clear()
+    done.remove("limits/hubs")
+    build.build(parts)
+    assert events == ["limits/hubs", set()]
+
+
+def test_a_model_that_fails_is_named_and_stops_no_other_page(tmp_path):
+    code = ":tags: [parameters]\nmodel = 'gpt2'"
+    missing = chapter(tmp_path, code, name="missing", parameters={"model": "no/such/file.npy"})
+    broken, sound = chapter(tmp_path, "1 / 0", name="broken"), chapter(tmp_path, "print(1)", name="sound")
+    failures = build.run_pages([missing, broken, sound])
+    assert "no/such/file.npy" in failures["missing"] and "ZeroDivisionError" in failures["broken"]
+    assert len(failures) == 2 and running.is_current(sound)
+
+
+def printing(*paragraphs):
+    outputs = [nbformat.v4.new_output("display_data", {"text/markdown": text}) for text in paragraphs]
+    return nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("say(...)", outputs=outputs)])
+
+
+@pytest.mark.parametrize(
+    ("compiled", "lost"),
+    [
+        ('<div class="cell_output"><p>We <b>missed</b>\nit.</p><p>---</p><p>We missed it.</p></div>', []),
+        ('<div class="cell_output"><p>We missed it.</p><p>—</p><p>We missed it.</p></div>', ["---"]),
+        ('<div class="cell_output"><p>We missed it.</p><p>---</p></div><pre>We missed it.</pre>', ["Wemissedit."]),
+    ],
+)
+def test_proofreading_finds_a_lost_or_altered_paragraph(compiled, lost):
+    assert proof.missing(printing("We **missed** it.", "`---`", "We missed it."), compiled) == lost
+
+
+def test_the_build_fails_if_a_computed_paragraph_is_not_in_the_html(tmp_path, monkeypatch):
+    dropped = chapter(tmp_path, ":tags: [remove-cell]\nprint('We missed the target.')", name="index")
+    monkeypatch.setattr(running, "with_outputs", lambda page: with_paragraph(jupytext.read(page.source)))
+
+    def with_paragraph(notebook):
+        notebook.metadata = nbformat.from_dict({"kernelspec": running.KERNEL})
+        notebook.cells[1].outputs = printing("We missed the target.").cells[0].outputs
+        return notebook
+
+    parts = {"Start": [dropped], "More": [Page("glossary", Path("book", "glossary.md"))]}
+    with pytest.raises(RuntimeError, match="index printed text that its HTML lacks.*Wemissedthetarget"):
+        compiling.compile_book(parts, {})
+    assert not (tmp_path / "build" / "html").exists()
+
+
+def test_a_page_that_has_not_run_keeps_its_title_and_labels():
+    stub = staging.stub(jupytext.read(ROOT / "notebooks" / "hubs.ipynb"), "Wait.")
+    assert stub.startswith("(the-survivors)=\n# Hubs") and "Wait" in stub
+
+
+@pytest.mark.parametrize(
+    ("typed", "models"),
+    [
+        ("gpt2 R&D.csv Bob's.csv a$b(1).csv;x", ["gpt2", "R&D.csv", "Bob's.csv", "a$b(1).csv;x"]),
+        ("'my points.csv' \"b c.npy\"", ["my points.csv", "b c.npy"]),
+        ("*.npy", ["a.npy", "b[1].npy"]),
+        ("b[1].npy", ["b[1].npy"]),
+    ],
+)
+def test_make_hands_models_to_the_builder_as_typed(typed, models, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("a.npy", "b[1].npy"):
+        Path(name).touch()
+    Path("python").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    Path("python").chmod(0o755)
+    command = ["make", "-s", "-f", ROOT / "Makefile", "-o", "setup", "book", "BIN=.", f"MODELS={typed}"]
+    arguments = subprocess.check_output(command, text=True).splitlines()
+    assert build.sources(arguments[arguments.index("--models") + 1]) == models

@@ -1,0 +1,174 @@
+"""Each criterion of the scorecard passes where its claim is true, and does not on its control."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import tokengeo as tg
+from tokengeo import published, shapes
+from tokengeo.report import _scorecard, _verdicts
+from tokengeo.studies import _evidence, manifold, prompts
+from tokengeo.studies._criteria import Check, Trial, atlas, bundles, probing, tables
+from tokengeo.vocabulary import Vocabulary
+
+
+def peaks_of(*parts):
+    cloud = tg.load(np.vstack(parts))
+    return atlas.several_peaks(cloud, tg.fibertest(cloud))
+
+
+def figure_2():
+    sphere = shapes.sphere(1200, 14).points
+    circle = np.pad(shapes.sphere(1200, 1).points, [(0, 0), (0, 13)]) + 5
+    return peaks_of(sphere, circle), peaks_of(sphere)
+
+
+def map_of(figure):
+    """A sphere whose low points form a cap. Its tokens of the named kind lie on the cap, or anywhere."""
+    kind = atlas.CLUSTERS[figure]
+    layout = pd.DataFrame(shapes.disk(3000).points, columns=["x", "y"]).assign(token_id=range(3000))
+    low, label = manifold.lowest(layout.x), {"number or date": "1990", "whitespace or non-printing": "\t"}[kind]
+    anywhere = np.random.default_rng(0).permutation(low)
+    return [atlas.cluster_of(kind, layout, low, Vocabulary(np.where(on, label, "cat"))) for on in (low, anywhere)]
+
+
+def run_like_the_paper(**changes):
+    """What GPT-2's page would record if every published figure came out, less the changes."""
+    rows = published.table2().query("model == 'GPT-2'").rename(columns={"published p": "p"})
+    exact = {"summary": {**published.table1_row("gpt2"), "window": 10}, "violations": rows.to_dict("records")}
+    moved = {"manifold_rejects": 69, "base_q1": 9, "window": 12}
+    other = {"summary": exact["summary"] | moved, "violations": exact["violations"][1:]}
+    return {**exact, "control": other} | {name: other[name] for name in changes}
+
+
+def table(criterion):
+    return criterion(run_like_the_paper()), criterion(run_like_the_paper(summary=True, violations=True))
+
+
+def theorem_2():
+    printed = published.theorem2_beside()
+    return tables.persistence(printed), tables.persistence(printed.assign(d=printed.d / 2))
+
+
+def probed_dimensions():
+    """Pieces of dimension 8, 2 and 0.6, under a probe that rotates them and one that scrambles them."""
+    rng = np.random.default_rng(0)
+    dust = rng.integers(0, 2, (300, 14)) @ 3.0 ** -np.arange(14)  # the Cantor set
+    pieces = [shapes.sphere(900, 8).points, shapes.sphere(300).points, dust[:, None]]
+    points = np.vstack([np.pad(part, [(0, 0), (0, 60 - part.shape[1])]) for part in pieces])
+    points[900:1200, 10], points[1200:, 11] = 3, 3
+    turned = points @ np.linalg.qr(rng.normal(size=(60, 60)))[0]
+    true = prompts.slope_at_each(points, (10, 100))
+    dimension = pd.DataFrame({"fiber": true, "base": true, "probed": prompts.slope_at_each(turned, (10, 100))})
+    good = probing.with_controls(dimension, points, turned, (10, 100))
+    return good, good.assign(probed=good.scrambled)
+
+
+def probing_figure_2(dimension):
+    groups = {"random": np.arange(0, 1500, 15), "low": np.arange(1100, 1300, 2)}
+    rows = [
+        (name, f"Option {option}", dimension.probed[token])
+        for name, ids in groups.items()
+        for token in ids
+        for option in (1, 2, 3)
+    ]
+    return probing.groups_told_apart(dimension, pd.DataFrame(rows, columns=["group", "source", "dimension"]), groups)
+
+
+# item: the trials on an input for which the claim holds, and on one for which it does not
+CASES = {
+    "manifold Figure 2": figure_2,
+    "manifold Figure 3": lambda: map(bundles.corner, [shapes.strip(8000), shapes.disk(8000)]),
+    "manifold Figure 4": lambda: map(bundles.rise, [shapes.whisker(20_000), shapes.strip(20_000, 1, 6)]),
+    "manifold Figure 8": lambda: map_of("Figure 8"),
+    "manifold Figure 10": lambda: map_of("Figure 10"),
+    "manifold Table 1": lambda: table(tables.counts),
+    "manifold Table 1, dimensions": lambda: table(tables.quartiles),
+    "manifold Table 2": lambda: table(tables.violations),
+    "manifold Theorem 2": theorem_2,
+    "probing Theorem 1, its condition": lambda: (probing.condition(d, 4096, 4096) for d in (28, 45)),
+    "probing Figure 2": lambda: map(probing_figure_2, probed_dimensions()),
+    "probing Figure 3": lambda: (probing.curves_match(found, 1000) for found in probed_dimensions()),
+    "probing Figure 4": lambda: map(probing.histograms_match, probed_dimensions()),
+    "probing Figure 5": lambda: map(probing.isolated_are_lower, probed_dimensions()),
+}
+
+
+@pytest.mark.parametrize("item", [name for name, item in _verdicts.ITEMS.items() if item.success])
+def test_a_criterion_passes_where_its_claim_holds_and_fails_on_its_control(item):
+    holds, fails = CASES[item]()
+    assert holds.passed is True, holds
+    assert not holds.control.passed, holds
+    assert not fails.result.passed and not fails.passed, fails
+
+
+def test_peaks_that_a_clump_makes_are_inconclusive():
+    trial = peaks_of(shapes.sphere(1500, 300).points, 0.05 * shapes.sphere(60, 300, seed=1).points)
+    assert trial.passed is None
+    assert "Without the 60 points at its centre it has 1 peak" in trial.result.found
+
+
+def test_groups_that_the_sample_lacks_are_inconclusive():
+    good, _ = probed_dimensions()
+    high = good.assign(fiber=good.fiber + 5, base=good.base + 5)
+    assert [trial.passed for trial in (probing_figure_2(high), probing.isolated_are_lower(high))] == [None, None]
+
+
+def test_figure_6s_search_finds_rises_on_most_of_a_sphere():
+    cloud = tg.load(shapes.sphere(20_000, seed=1).points)
+    assert min(atlas.rises_at_random(cloud, tg.fibertest(cloud, sample=1), count=20)) > 10
+
+
+@pytest.mark.parametrize(
+    ("result", "control", "ideal", "outcome"),
+    [
+        (True, False, None, "reproduced"),
+        (False, False, None, "differs"),
+        (False, False, True, "differs"),
+        (None, False, True, "inconclusive"),
+        (True, True, True, "inconclusive"),
+        (False, False, False, "inconclusive"),
+    ],
+)
+def test_the_outcome_follows_the_result_and_its_controls(result, control, ideal, outcome, capsys):
+    checks = [Check(result, "found"), Check(control, ""), None if ideal is None else Check(ideal, "")]
+    _verdicts.judge("manifold Table 1", Trial(*checks), "gpt2")
+    assert capsys.readouterr().out == f"manifold Table 1: {outcome}, on the paper's model. found\n"
+
+
+def test_the_papers_own_model_decides_over_a_stand_in():
+    stand_in, own = ({"item": "manifold Figure 8", "model": model} for model in ("EleutherAI/pythia-70m", "pythia6.9b"))
+    assert [_verdicts.ran_on(verdict) for verdict in (stand_in, own)] == ["a stand-in", "the paper's model"]
+    deciding = [_scorecard.deciding("manifold Figure 8", runs) for runs in ([], [stand_in], [stand_in, own])]
+    assert deciding == [[], [stand_in], [own]]
+
+
+def test_an_interval_that_allows_a_real_effect_is_inconclusive():
+    intervals = [(0.1, 0.5), (-0.5, -0.1), (-0.1, 0.15), (-0.1, 0.5), (-0.5, 0.1)]
+    words = ["higher", "lower", "much the same", "inconclusive", "inconclusive"]
+    assert [_evidence.reading(*interval, small=0.2) for interval in intervals] == words
+    assert _evidence.reading(0.01, 0.5, small=0.2, clear=False) == "inconclusive"
+
+
+@given(*[st.lists(st.integers(0, 5), min_size=2, max_size=20)] * 2)
+def test_the_chance_of_being_larger_is_mann_and_whitneys(one, other):
+    chance, low, high = _evidence.chance_of_larger(np.array(one), np.array(other))
+    assert chance == pytest.approx(stats.mannwhitneyu(one, other).statistic / len(one) / len(other))
+    assert 0 <= low <= chance <= high <= 1
+
+
+def test_its_interval_covers_the_true_chance():
+    rng, truth = np.random.default_rng(0), stats.norm.cdf(0.5 / np.sqrt(2))
+    intervals = [_evidence.chance_of_larger(rng.normal(0.5, size=60), rng.normal(size=200))[1:] for _ in range(500)]
+    assert stats.binomtest(sum(low < truth < high for low, high in intervals), 500, 0.95).pvalue > 0.01
+
+
+def test_nothing_is_concluded_from_a_handful_of_tokens():
+    cloud, few = tg.load(shapes.disk(1000).points), pd.Series(np.arange(1000) < 5)
+    rates = manifold.against_base_rate(few, pd.DataFrame({"just those": few}))
+    assert rates.p[0] < 1e-6 and rates.reading[0] == "too few"
+    assert "too few" in manifold.departures(rates)
+    assert manifold.synonym_distance(cloud, few).reading[0] == "too few"

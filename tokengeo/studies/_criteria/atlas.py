@@ -1,0 +1,88 @@
+"""The manifold paper's Figure 2 and its maps, and the base rate for its Figure 6."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ... import shapes
+from ...cloud import Cloud, draw
+from ...counting import neighbours
+from ...fiber import fibertest
+from ...result import Result
+from ...sources import load
+from ...vocabulary import Vocabulary
+from ..manifold import clump, lowest, peaks, slope_changes, whole_curves
+from . import Check, Trial
+
+CONTROL_POINTS = 3000
+SAMPLE = 3000  # tokens tested again without the clump
+FEWEST_IN_A_CLUSTER = 10
+CLUSTERS = {"Figure 8": "whitespace or non-printing", "Figure 10": "number or date"}
+
+
+def _peaks_in_words(found: np.ndarray) -> str:
+    places = " and ".join(f"{peak:,.0f}" for peak in found)
+    return f"{len(found)} peak{'s' * (len(found) != 1)}" + f", near {places}" * bool(places)
+
+
+def _several_peaks(cloud: Cloud, result: Result, opening: str, seed: int) -> Check:
+    everywhere, central = peaks(result.tokens.fiber_dimension), clump(cloud)
+    found = f"{opening} {_peaks_in_words(everywhere)}."
+    if len(everywhere) < 2 or not len(central):
+        return Check(len(everywhere) > 1, found)
+    rest = fibertest(cloud, precision=cloud.provenance["precision"], exclude=central, sample=SAMPLE, seed=seed)
+    remaining = peaks(rest.tokens.fiber_dimension)
+    found += f" Without the {len(central):,} points at its centre it has {_peaks_in_words(remaining)}."
+    return Check(True if len(remaining) > 1 else None, found)
+
+
+def several_peaks(cloud: Cloud, result: Result, seed: int = 0) -> Trial:
+    """The dimensions have several peaks, with and without a central clump. The control owes its peaks to one."""
+    outer, inner = (shapes.sphere(count, 300, seed + count).points for count in (CONTROL_POINTS, 60))
+    control = load(np.vstack([outer, 0.05 * inner]))
+    return Trial(
+        _several_peaks(cloud, result, "The fiber dimension has", seed),
+        _several_peaks(control, fibertest(control), "a sphere with a clump inside has", seed),
+    )
+
+
+def low_clusters(places: np.ndarray, low: np.ndarray) -> list[np.ndarray]:
+    """Rows of low points, joined where one is among another's ten nearest. The largest cluster comes first."""
+    rows = np.flatnonzero(low)
+    one, other = rows.repeat(11), neighbours(places, 11, rows=rows, cache=False).ids.ravel()
+    links = sparse.coo_array((np.ones(low[other].sum()), (one[low[other]], other[low[other]])), shape=(len(low),) * 2)
+    labels = sparse.csgraph.connected_components(links, directed=False)[1][rows]
+    clusters = sorted((rows[labels == label] for label in np.unique(labels)), key=len, reverse=True)
+    return [cluster for cluster in clusters if len(cluster) >= FEWEST_IN_A_CLUSTER]
+
+
+def cluster_of(kind: str, layout: pd.DataFrame, low: pd.Series, words: Vocabulary, seed: int = 0) -> Trial:
+    """Some cluster of low tokens on the map is mostly of this kind. The control is a sphere with random tokens."""
+    of_kind = words.kinds()[kind].to_numpy()
+
+    def check(places: np.ndarray, is_low: np.ndarray, ids: np.ndarray, opening: str) -> Check:
+        clusters = [ids[cluster] for cluster in low_clusters(places, is_low)]
+        matching = [members for members in clusters if of_kind[members].mean() > 0.5]
+        found = f"{opening} {len(clusters)}, of which mostly “{kind}”: {len(matching)}."
+        if matching:
+            found += f" The largest of those has {len(matching[0])} tokens, {of_kind[matching[0]].mean():.0%} such."
+        return Check(bool(matching), found)
+
+    sphere = shapes.sphere(CONTROL_POINTS, seed=seed).points
+    on_sphere = lowest(fibertest(sphere).tokens.fiber_dimension).to_numpy()
+    random_ids = np.random.default_rng(seed).choice(layout.token_id, len(sphere))
+    on_map = layout[["x", "y"]].to_numpy(), low[layout.index].to_numpy(), layout.token_id.to_numpy()
+    return Trial(
+        check(*on_map, "Clusters of low dimension on the map:"),
+        check(sphere, on_sphere, random_ids, "clusters on a plain sphere with random tokens as labels:"),
+    )
+
+
+def rises_at_random(cloud: Cloud, result: Result, count: int = 100, seed: int = 0) -> tuple[int, int]:
+    """At how many of `count` random points Figure 6's search finds a rise: in the cloud, and on a plain sphere."""
+
+    def rises(points: Cloud) -> int:
+        changes = slope_changes(whole_curves(points, list(draw(points.token_ids, count, seed))), result)
+        return changes.token_id[changes.rises.astype(bool)].nunique()
+
+    return rises(cloud), rises(load(shapes.sphere(len(cloud.points), seed=seed).points))

@@ -1,0 +1,127 @@
+"""The probing paper's Section 4.
+
+Each figure's criterion takes the tokens' `fiber` and `base` dimensions, with three more columns: `probed`, and the
+same slope in two control spaces, `scrambled` and `perfect`.
+"""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from ...bounds import probing_bound
+from .._evidence import FEWEST, SAME_CHANCE, chance_of_larger, reading
+from ..prompts import slope_at_each
+from . import Check, Trial
+
+FACTOR = 2  # slopes match if neither is more than this many times the other
+SPACES = {"probed": "", "scrambled": "with scrambled coordinates, ", "perfect": "with the embedding as the probe, "}
+
+
+def with_controls(
+    dimension: pd.DataFrame, embedding: np.ndarray, probed: np.ndarray, ranks: tuple[int, int], seed: int = 0
+) -> pd.DataFrame:
+    """Scrambling shuffles each coordinate among the tokens. A perfect probe returns the embedding itself."""
+    scrambled = np.random.default_rng(seed).permuted(probed, axis=0)
+    return dimension.assign(scrambled=slope_at_each(scrambled, ranks), perfect=slope_at_each(embedding, ranks))
+
+
+def _in_each_space(dimension: pd.DataFrame, check: Callable[[pd.Series], Check]) -> Trial:
+    checks = []
+    for space, opening in SPACES.items():
+        found = check(dimension[space])
+        checks.append(Check(found.passed, opening + found.found if opening else _capitalised(found.found)))
+    return Trial(*checks)
+
+
+def _capitalised(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def _match(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return (one < FACTOR * other) & (other < FACTOR * one)
+
+
+def _all(passes: list[bool | None]) -> bool | None:
+    return False if False in passes else None if None in passes else True
+
+
+def _lower(group: pd.Series, others: pd.Series) -> tuple[bool | None, str]:
+    chance, low, high = chance_of_larger(others.dropna().to_numpy(), group.dropna().to_numpy())
+    passed = {"higher": True, "inconclusive": None}.get(reading(low - 0.5, high - 0.5, SAME_CHANCE), False)
+    return passed, f"{chance:.2f} ({low:.2f} to {high:.2f})"
+
+
+def condition(d: float, latent: int, context: int) -> Trial:
+    """Option 1's 30 tokens meet Theorem 1's bound. One token must not."""
+    thirty, one = (probing_bound(d, m, ell=3, latent=latent, context=context) for m in (30, 1))
+    return Trial(
+        Check(thirty.holds, f"With d = {d:.0f} the bound needs {thirty.min_m} response tokens, and Option 1 has 30."),
+        Check(one.holds, "a response of one token."),
+    )
+
+
+def groups_told_apart(dimension: pd.DataFrame, slopes: pd.DataFrame, groups: Mapping[str, np.ndarray]) -> Trial:
+    """Figure 2: under every option, tokens of base dimension under 5 come out lower than random ones."""
+    (random_name, random), (low_name, low) = groups.items()
+    options = {
+        name: _lower(rows.dimension[rows.group == low_name], rows.dimension[rows.group == random_name])
+        for name, rows in slopes[slopes.source.str.startswith("Option")].groupby("source")
+    }
+    chances = "; ".join(f"{name}, {text}" for name, (_, text) in options.items())
+    found = f"The chance that a low token comes out under a random one: {chances}."
+    passed = _all([passed for passed, _ in options.values()])
+    if (truly_low := (dimension.base[low] < 5).sum()) < len(low):
+        median = dimension.base[low].median()
+        passed = None
+        found = f"Only {truly_low} of our low group are under 5; its median is {median:.0f}. {found}"
+
+    def control(slope: pd.Series) -> Check:
+        passed, text = _lower(slope[low], slope[random])
+        return Check(passed, f"the chance is {text}.")
+
+    controls = _in_each_space(dimension, control)
+    return Trial(Check(passed, found), controls.control, controls.ideal)
+
+
+def curves_match(dimension: pd.DataFrame, token_id: int) -> Trial:
+    """Figure 3: the probed slope matches the base slope, for this token and for most others."""
+
+    def check(slope: pd.Series) -> Check:
+        matches = pd.Series(_match(slope.to_numpy(), dimension.base.to_numpy()), dimension.index)
+        found = f"the token's slope is {slope[token_id]:.1f}, against a base slope of {dimension.base[token_id]:.1f}."
+        passed = bool(matches[token_id] and matches.mean() > 0.5)
+        return Check(passed, f"{found} The two match at {matches.mean():.0%} of the tokens.")
+
+    return _in_each_space(dimension, check)
+
+
+def histograms_match(dimension: pd.DataFrame) -> Trial:
+    """Figure 4: the median probed dimension matches the median base dimension."""
+    base, fiber = dimension.base.median(), dimension.fiber.median()
+
+    def check(slope: pd.Series) -> Check:
+        median = slope.median()
+        passed = bool(_match(median, base))
+        return Check(passed, f"the median is {median:,.1f}, against {base:,.1f} (base) and {fiber:,.1f} (fiber).")
+
+    return _in_each_space(dimension, check)
+
+
+def isolated_are_lower(dimension: pd.DataFrame) -> Trial:
+    """Figure 5: tokens under 1, in the fiber and in the base, have a lower probed dimension than the others."""
+
+    def check(slope: pd.Series) -> Check:
+        passes, sentences = [], []
+        for name in ("fiber", "base"):
+            isolated = dimension[name] < 1
+            if isolated.sum() < FEWEST:
+                passed, text = None, f"{isolated.sum()} tokens are under 1 in the {name}, too few to compare"
+            else:
+                passed, chance = _lower(slope[isolated], slope[~isolated])
+                text = f"the {isolated.sum():,} tokens under 1 in the {name} come out lower with chance {chance}"
+            passes.append(passed)
+            sentences.append(text)
+        return Check(_all(passes), f"{'; '.join(sentences)}.")
+
+    return _in_each_space(dimension, check)
