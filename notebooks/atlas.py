@@ -93,8 +93,8 @@ judge("manifold Figure 2", atlas.several_peaks(cloud, result, seed), model)
 # > and 9) it describes how the map looks, and we have no test of that.
 # >
 # > **Criterion.** Take the lowest 2% of the dimensions, and join two such tokens if one is among the other's ten
-# > nearest on the map. Some cluster of ten or more is mostly of the kind named. We set these numbers after seeing the
-# > maps.
+# > nearest on the map. Some cluster of 20 or more is mostly of the kind named; with 10 to 19 the result is
+# > inconclusive. We set these numbers after seeing the maps.
 # >
 # > **Control.** A plain sphere, whose points are labelled with random tokens, must not pass.
 
@@ -115,7 +115,7 @@ for figure in map_figures(model):
     else:
         illustrate(
             f"manifold {figure}",
-            f"For {figure}, a map of {len(layout):,} tokens.",
+            f"A map of {len(layout):,} tokens, to set beside {figure}.",
             model,
         )
 say(
@@ -153,8 +153,8 @@ display(
 # its base rate, with Fisher's exact test. The kinds are rules of ours, applied to each token's text.
 #
 # A share is read as *higher* or *lower* if p is under 0.01, shared among the four kinds. It is *much the same* if its
-# whole interval is within five points of the base rate, and otherwise *inconclusive*. We read nothing into a group of
-# fewer than 20 tokens.
+# whole interval is close to the base rate (within five points, and within half of it), and otherwise *inconclusive*. We
+# read nothing into a group of fewer than 20 tokens.
 #
 # ### Which tokens reject?
 #

@@ -80,7 +80,8 @@ pairs = {
     name: (ids, behaviour.matched_controls(cloud, ids, barred))
     for name, ids in cases.items()
 }
-print({name: f"{len(ids)} pairs" for name, ids in cases.items()})
+for name, ids in cases.items():
+    print(f"{name} method: {len(ids)} pairs")
 
 # %%
 samples, length = (16, 12) if full else (4, 4)
@@ -111,7 +112,7 @@ charts.intervals(
     "rejected minus control, in standard deviations",
 )
 plt.show()
-show(effects)
+show(effects.drop(columns="p").round({"effect": 2, "low": 2, "high": 2}))
 
 # %% tags=["remove-input"]
 if len(effects):
@@ -123,6 +124,13 @@ if len(effects):
         "so this study neither shows nor rules out the effect that the paper expects."
         if "inconclusive" in counts and "higher" not in counts
         else "and the paper expects positive effects.",
+    )
+    by_luck = ((effects.low > 0) | (effects.high < 0)) & (
+        effects["p after Holm"] >= 0.05
+    )
+    say(
+        "The intervals are not corrected for the number of comparisons, so one can miss zero and still not be clear.",
+        when=by_luck.any(),
     )
     variety = effects.controls[effects.measure == "variety"].mean()
     say(

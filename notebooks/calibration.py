@@ -38,9 +38,9 @@ begin()
 # %% [markdown]
 # ## False alarms
 #
-# Each *null* is a smooth, evenly curved shape, so every alarm on it is false. A point's raw p-value is the least α at
-# which the method would find a boundary there. An honest p-value is under 0.01 at no more than 1% of the points, so its
-# line stays on or under the diagonal.
+# Each *null* is a sphere, a torus or a Gaussian cloud. It is smooth and never passes near itself, so every alarm on it
+# is false. A point's raw p-value is the least α at which the method would find a boundary there. An honest p-value is
+# under 0.01 at no more than 1% of the points, so its line stays on or under the diagonal.
 
 # %%
 points = tg.load(model).points
@@ -152,6 +152,7 @@ sphere = shapes.sphere(round(scale * 10_000), seed=seed).points
 for window in (10, 20, 40):
     p = calibration.raw_pvalues(tg.fibertest(sphere, window=window))
     say(f"Window {window}: the raw rate at 0.01 is {(p < 0.01).mean():.1%}.")
+say("A wider window helps, but an honest rate would be 1% at most.")
 
 # %% [markdown]
 # **2.** Do more ranks help the calibrated test at the crossing planes?

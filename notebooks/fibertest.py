@@ -167,8 +167,8 @@ rising = changes.token_id[changes.rises.astype(bool)].unique()
 in_model, on_sphere = atlas.rises_at_random(cloud, result)
 illustrate(
     "manifold Figure 6",
-    f"The slope rises on {len(rising)} of these {counted(len(whole), 'curve')}. But the same search finds a rise at "
-    f"{in_model} of 100 random tokens, and at {on_sphere} of 100 points of a plain sphere.",
+    f"The slope rises on {len(rising)} of these {counted(len(whole), 'curve')}. The same search finds a rise at "
+    f"{in_model} of 100 random tokens, and at {on_sphere} of 100 points of a plain sphere, which has none to find.",
     model,
 )
 say(f"No token matches {code(*map(str, absent))}.", when=absent)
@@ -190,7 +190,7 @@ show(counts.rename_axis("strata").reset_index(name="tokens"))
 bent = 1 - counts.get(1, 0) / counts.sum()
 say(
     f"{bent:.0%} of the tokens have a boundary,",
-    f"and {result.tokens.rejects_manifold.mean():.2%} reject.",
+    f"and {summary['manifold_tokens']:,} of {summary['tokens']:,} reject.",
     "A boundary needs a raw p under α / 3,",
     "while a rejection must survive Holm's correction as well.",
 )

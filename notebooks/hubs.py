@@ -60,7 +60,8 @@ say(
     f"With no hubs, a share would be about {100 / len(cloud.points):.1%}.",
     f"In {plain(published.title(model))}, {(hubs.share > 0.5).sum()} of these {top} have a share above one half.",
     f"A typical hub is {np.median(near.radii[hubs.token_id, 10]):.2g} from its tenth neighbour, and a typical token",
-    f"{np.median(near.radii[:, 10]):.2g}. {hubs.token_id.isin(clump).sum()} of them lie near the mean of all tokens.",
+    f"{np.median(near.radii[:, 10]):.2g}.",
+    f"Of the hubs, {hubs.token_id.isin(clump).sum()} lie near the mean of all tokens.",
 )
 
 # %% [markdown]

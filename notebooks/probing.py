@@ -134,10 +134,12 @@ controlled = criteria.with_controls(
 # %% [markdown]
 # ## Figure 2: the three options
 #
-# > **The paper's claim.** Every option tells 100 tokens whose base dimension is under 5 from 100 random ones.
+# > **The paper's claim.** Take 100 tokens whose base dimension is under 5, and 100 at random. Every option gives the
+# > first group the lower dimensions.
 # >
 # > **Criterion.** Under each option, the chance that a low token comes out under a random one has a 95% interval above
-# > one half. If there are not 100 tokens under 5, we draw the lowest 100, and the result is inconclusive.
+# > one half, which is the chance with no difference. If there are not 100 tokens under 5, we plot the lowest 100, and
+# > the result is inconclusive.
 # >
 # > **Control.** Scrambled coordinates must not pass.
 
@@ -199,7 +201,7 @@ say(
 middle = dimension.median()
 say(
     "The fiber dimension is also the lower of the embedding's two, where the paper's is far higher. The paper's comes",
-    "from the vertical step, and a sample has too few tokens of the clump to make one within the ranks that we fit.",
+    "from a vertical step. A clump can make one, but our sample has too little of it to reach the ranks that we fit.",
     when=middle.fiber < middle.base and len(clump) < ranks[0] and sample,
 )
 
@@ -210,7 +212,7 @@ say(
 # > than the others.
 # >
 # > **Criterion.** For both groups, the chance of coming out lower has a 95% interval above one half. If a group has
-# > fewer than 20 tokens, we draw the lowest 20, and the result is inconclusive.
+# > fewer than 20 tokens, we plot the lowest 20, and the result is inconclusive.
 # >
 # > **Control.** Scrambled coordinates must not pass.
 
@@ -280,7 +282,8 @@ first, second = (
 )
 say(
     f"With 64 times the repeats, the error is divided by {number(first)} at the first position",
-    f"and by {number(second)} at the second. Sampling noise alone would be divided by about 8.",
+    f"and by {number(second)} at the second. Sampling noise alone would be divided by about 8,",
+    "and the fewest repeats add an error of their own, since no frequency can be under 1 in 4 unless it is 0.",
     "The second need not go to zero, because sampling",
     "averages over every first token while the greedy reading follows one. They are different measurements.",
 )
@@ -309,13 +312,15 @@ first = agreement.set_index("measurement").loc["Option 1"]
 say(
     f"Under Option 1 the spaces agree on {first.overlap:.1%} of the neighbours, against",
     f"{10 / len(kept):.2%} by chance, and ρ is {first['ρ']:.2f}.",
-    "The last row names the embedding's ten most frequent neighbours for every token.",
+    "The last row names the embedding's ten most frequent neighbours for every token,",
+    f"and finds {agreement.overlap.iloc[-1]:.1%} without any probing.",
     "[The next chapter](../probing/measurements) looks for a measurement that does better.",
 )
 keep(
     "recovery",
     overlap=first.overlap,
     shuffled=agreement.overlap.iloc[-2],
+    popular=agreement.overlap.iloc[-1],
     tokens=len(kept),
 )
 

@@ -120,7 +120,13 @@ say(
 levels = sensitivity.by_setting(
     cloud, "alpha", [1e-5, 1e-2], method="calibrated", precision="bfloat16"
 )
-show(sensitivity.compared(levels, calibrated["bfloat16"]))
+table = sensitivity.compared(levels, calibrated["bfloat16"])
+show(table)
+say(
+    f"The least overlap is {table.Jaccard.min():.3f}.",
+    "This method takes the strongest window and not the first,",
+    "so a looser level can only add tokens.",
+)
 
 # %% [markdown]
 # **2.** Is the dimension as fragile as the list of rejections? Correlate each token's fiber dimension before and

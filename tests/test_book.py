@@ -217,18 +217,17 @@ def test_in_a_browser_both_menus_open(visit, width):
 
 
 @pytest.mark.parametrize("width", [390, 1280])
-def test_in_a_browser_each_scorecard_link_lands_on_its_figure_or_table(visit, site, width):
+def test_in_a_browser_each_scorecard_link_lands_on_its_figure_or_table(visit, width):
     tab = visit("index", width)
-    assert tab.locator(".scorecard a").count() == len(ITEMS)
-    for at, item in enumerate(ITEMS):
+    links = tab.eval_on_selector_all(".scorecard a", "links => links.map(link => link.href)")
+    for link, item in sorted(zip(links, ITEMS, strict=True)):
         paper, _, name = item.partition(" ")
-        tab.goto((site / "index.html").as_uri())
-        tab.locator(".scorecard a").nth(at).click()
+        tab.goto(link)
+        settle(tab)
         label = tab.locator(".item-label:target")
         assert label.inner_text().endswith(f"the {paper} paper's {name}")
-        tab.wait_for_function("[...document.querySelectorAll('.math')].every(node => node.querySelector('svg'))")
         figure = label.locator("xpath=following::*[self::img or self::table][1]")
-        assert 0 <= label.bounding_box()["y"] < figure.bounding_box()["y"] < 700, item
+        assert 0 <= label.bounding_box()["y"] < figure.bounding_box()["y"] < 300, item
 
 
 def test_in_a_browser_a_figure_can_be_enlarged(visit):
@@ -307,7 +306,7 @@ def test_in_a_browser_the_map_answers_and_tokens_are_themselves(visit):
     awkward = ["</", "&"] if os.environ.get("TOKENGEO_HTML") else ["<script>", "</script>", "&amp;"]
     for token in ["$", "$$", " the", *awkward]:
         shown = token.replace(" ", "␣")
-        chart.locator("input").fill(token)
+        chart.get_by_role("searchbox").fill(token)
         assert chart.locator(".found").inner_text().startswith(f"{shown} (id ")
         # Zoom in on the match, so that it is alone in the middle, and point at it.
         chart.locator(".plot").evaluate("""plot => {

@@ -43,6 +43,10 @@ document.addEventListener("DOMContentLoaded", () => {
   dialog.addEventListener("click", () => dialog.close());
   document.body.append(dialog);
   document.querySelectorAll(".bd-article .cell_output img").forEach((image) => enlargeOnClick(image, dialog));
+  // The theme leaves its menus open over a link that stays on the page.
+  document.addEventListener("click", (event) => event.target.closest("dialog a")?.closest("dialog").close());
+  // A search result's excerpt is fetched, which a page opened from a file may not do.
+  if (location.protocol === "file:") DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = false;
   const boxes = ".results, div.math, .pst-scrollable-table-container, .cell_output .highlight pre";
   document.querySelectorAll(`.bd-article :is(${boxes})`).forEach(signIfItScrolls);
 });

@@ -45,7 +45,8 @@ def _label_items(notebook: Any) -> None:
                 if shown is None:
                     raise ValueError(f"The verdict on {found['item']} has no figure or table before it.")
                 paper, _, name = found["item"].partition(" ")
-                text = html.escape(f"Our version of the {paper} paper's {name}")
+                lead = "Our version of" if name.startswith(("Figure", "Table")) else "For"
+                text = html.escape(f"{lead} the {paper} paper's {name}")
                 label = f'<p class="item-label" id="{_anchor(found["item"])}">{text}</p>'
                 outputs = shown[0].outputs
                 outputs.insert(outputs.index(shown[1]), nbformat.v4.new_output("display_data", {"text/html": label}))

@@ -16,6 +16,7 @@ from ._words import code, number, plain
 
 LONG = 15  # rows; a longer table offers a download
 MOST_SHOWN = 1000
+LONGEST_UNBROKEN = 24  # characters; a longer text may wrap
 
 
 def _cell_text(name: str, value: Any, percent: str) -> str:
@@ -40,7 +41,9 @@ def _cell_html(name: str, value: Any, percent: str) -> str:
     if name == "token":
         return code(value)
     text = _cell_text(name, value, percent)
-    return f'<code class="token response">{plain(text)}</code>' if name == "response" else html.escape(text)
+    if name == "response":
+        return f'<code class="token response">{plain(text)}</code>'
+    return f'<span class="long">{html.escape(text)}</span>' if len(text) > LONGEST_UNBROKEN else html.escape(text)
 
 
 def _cells(table: pd.DataFrame, write: Any, percent: str) -> list[list[str]]:

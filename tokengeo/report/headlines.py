@@ -33,23 +33,25 @@ def _published() -> Iterator[str]:
                 f"On {_name(run)} the paper's test finds {summary['manifold_rejects']:,} bends, at "
                 f"{summary['manifold_tokens']:,} of its {summary['tokens']:,} tokens, and "
                 f"[the paper reports](manifold/tables) {printed['manifold_rejects']:,}. With one setting changed, "
-                f"as a control, it finds {run['control']['summary']['manifold_rejects']:,}. The dimensions that the "
-                f"paper prints {'also come' if published.quartiles_agree(summary) else 'do not come'} out again."
+                f"as a control, it finds {run['control']['summary']['manifold_rejects']:,}. "
+                "A line's steepness is a dimension, and the typical dimensions that the paper prints "
+                f"{'also come' if published.quartiles_agree(summary) else 'do not come'} out again."
             )
 
 
 def _rounding() -> Iterator[str]:
     for run in read_findings("rounding"):
         yield (
-            f"The paper's list needs {_name(run)}'s weights rounded in one way. [Leave them as they are stored]"
-            f"(limits/sensitivity), which moves a typical distance by {run['moved']:.3%}, and {run['kept']:,} of "
-            f"its {counted(run['listed'], 'token')} {'stays' if run['kept'] == 1 else 'stay'} on the list."
+            f"The paper's list comes out only if {_name(run)}'s coordinates are rounded in one way. "
+            f"[Leave them unrounded](limits/sensitivity), which moves a typical distance by {run['moved']:.3%}, "
+            f"and {run['kept']:,} of its {counted(run['listed'], 'token')} "
+            f"{'stays' if run['kept'] == 1 else 'stay'} on the list."
         )
     for run in read_findings("hubs"):
         if run["overlap"] is not None:
             yield (
-                "For comparison, a second test of ours, run without the tokens described next, gives two lists that "
-                f"overlap by {run['overlap']:.0%}."
+                "A steadier list is possible: a second test of ours, with the popular tokens of the next paragraph "
+                f"removed, gives lists before and after rounding that overlap by {run['overlap']:.0%}."
             )
 
 
@@ -57,7 +59,7 @@ def _hubs() -> Iterator[str]:
     for run in read_findings("hubs"):
         counts = pd.DataFrame(run["effects"]).set_index(["method", "removed"])["tokens rejecting"]["paper"]
         yield (
-            f"On the stored weights the paper's test picks out {counted(counts['nothing'], 'token')}. Take away the "
+            f"On the unrounded points the paper's test picks out {counted(counts['nothing'], 'token')}. Take away the "
             f"{run['top']} tokens that are most often [other tokens' neighbours](limits/hubs), and it picks out "
             f"{counts['hubs']:,}. Take away {run['top']} at random instead, and it picks out {counts['random']:,}."
         )
@@ -68,11 +70,11 @@ def _survivors() -> Iterator[str]:
         examples = f", such as {code(*run['survivors'][:3])}" if run["survivors"] else ""
         yield (
             f"[Our second test](limits/calibrated) still picks out [{counted(len(run['survivors']), 'token')}]"
-            f"(the-survivors) however the weights are rounded{examples}."
+            f"(the-survivors) however the coordinates are rounded{examples}."
         )
         for nulls in read_findings("nulls"):
             rates = pd.DataFrame(nulls["rates"]).query("method == 'calibrated'")
-            yield f"On {len(rates)} evenly curved shapes it picks out {counted(rates.rejections.sum(), 'point')}."
+            yield f"On {len(rates)} simple smooth shapes it picks out {counted(rates.rejections.sum(), 'point')}."
         for roll in (roll for roll in read_findings("smooth roll") if roll["rejected"]):
             yield (
                 f"But it picks out {counted(roll['rejected'], 'point')} of [a smooth, rolled-up sheet](limits/advice), "
@@ -84,11 +86,11 @@ def _behaviour() -> Iterator[str]:
     for run in read_findings("behaviour"):
         effects = pd.DataFrame(run["effects"])
         if len(effects):
-            readings = joined(f"{count} “{reading}”" for reading, count in effects.reading.value_counts().items())
+            readings = joined(f"“{word}” in {count}" for word, count in effects.reading.value_counts().items())
             yield (
-                f"We compared them with matched ordinary tokens in [{len(effects)} ways](limits/behaviour), and read "
-                f"the results as {readings}. The intervals allow differences from {effects.low.min():+.1f} to "
-                f"{effects.high.max():+.1f} standard deviations, where the paper expects positive ones."
+                f"We compared them with matched ordinary tokens in [{len(effects)} ways](limits/behaviour), and the "
+                f"result is {readings}. The data allow differences from {effects.low.min():+.1f} to "
+                f"{effects.high.max():+.1f} standard deviations, where the paper expects a rise."
             )
 
 
@@ -96,14 +98,13 @@ def _prompting() -> Iterator[str]:
     for run in read_findings("recovery"):
         yield (
             f"Among {run['tokens']:,} tokens of {_name(run)}, the paper's main method finds {run['overlap']:.1%} of a "
-            f"token's ten nearest neighbours, where shuffled answers find {run['shuffled']:.1%}. The paper does not "
-            "claim to keep neighbours."
+            f"token's ten nearest neighbours, where shuffled answers find {run['shuffled']:.1%}, and guessing the same "
+            f"ten popular tokens every time finds {run['popular']:.1%}. The paper does not claim to keep neighbours."
         )
     for run in read_findings("measurement"):
         for name, share in run["reached"].items():
             control = run["hubs_alone"][name]
             yield (
                 f"[Another measurement](probing/measurements) finds {share:.0%} on {plain(name)}, "
-                f"{'but' if control > share else 'where'} guessing the same ten popular tokens every time finds "
-                f"{control:.0%}."
+                f"{'but' if control > share else 'where'} that guess finds {control:.0%}."
             )

@@ -69,7 +69,8 @@ def against_base_rate(group: pd.Series, kinds: pd.DataFrame) -> pd.DataFrame:
         counts = [[(members & kind).sum(), (members & ~kind).sum()] for members in (group, ~group)]
         count, base, p = counts[0][0], kind.mean(), stats.fisher_exact(counts).pvalue
         low, high = stats.binomtest(count, size).proportion_ci() if size else (0, 1)
-        word = reading(low - base, high - base, SAME_SHARE, p < 0.01 / kinds.shape[1]) if size >= FEWEST else "too few"
+        small, clear = min(SAME_SHARE, base / 2), p < 0.01 / kinds.shape[1]
+        word = reading(low - base, high - base, small, clear) if size >= FEWEST else "too few"
         rows.append((name, count, kind[group].mean(), f"{low:.0%} to {high:.0%}", base, p, word))
     shares = ["share in the group", "95% interval", "share in the vocabulary"]
     return pd.DataFrame(rows, columns=["kind", "count", *shares, "p", "reading"])

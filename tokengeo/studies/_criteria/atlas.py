@@ -11,6 +11,7 @@ from ...fiber import fibertest
 from ...result import Result
 from ...sources import load
 from ...vocabulary import Vocabulary
+from .._evidence import FEWEST
 from ..manifold import clump, lowest, peaks, slope_changes, whole_curves
 from . import Check, Trial
 
@@ -63,18 +64,22 @@ def cluster_of(kind: str, layout: pd.DataFrame, low: pd.Series, words: Vocabular
     def check(places: np.ndarray, is_low: np.ndarray, ids: np.ndarray, opening: str) -> Check:
         clusters = [ids[cluster] for cluster in low_clusters(places, is_low)]
         matching = [members for members in clusters if of_kind[members].mean() > 0.5]
-        found = f"{opening} {len(clusters)}, of which mostly “{kind}”: {len(matching)}."
-        if matching:
-            found += f" The largest of those has {len(matching[0])} tokens, {of_kind[matching[0]].mean():.0%} such."
-        return Check(bool(matching), found)
+        found = f"{opening} {len(clusters)} cluster{'s' * (len(clusters) != 1)} of low dimension,"
+        found += f" and “{kind}” is the majority in {len(matching)}."
+        if not matching:
+            return Check(False, found)
+        largest, share = len(matching[0]), of_kind[matching[0]].mean()
+        if largest < FEWEST:
+            return Check(None, f"{found} The largest such cluster has only {largest} tokens.")
+        return Check(True, f"{found} The largest such cluster has {largest} tokens, {share:.0%} of them of that kind.")
 
-    sphere = shapes.sphere(CONTROL_POINTS, seed=seed).points
+    sphere = shapes.sphere(min(len(layout), 10_000), seed=seed).points
     on_sphere = lowest(fibertest(sphere).tokens.fiber_dimension).to_numpy()
     random_ids = np.random.default_rng(seed).choice(layout.token_id, len(sphere))
     on_map = layout[["x", "y"]].to_numpy(), low[layout.index].to_numpy(), layout.token_id.to_numpy()
     return Trial(
-        check(*on_map, "Clusters of low dimension on the map:"),
-        check(sphere, on_sphere, random_ids, "clusters on a plain sphere with random tokens as labels:"),
+        check(*on_map, "The map has"),
+        check(sphere, on_sphere, random_ids, "a plain sphere labelled with random tokens has"),
     )
 
 

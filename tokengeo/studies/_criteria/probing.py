@@ -74,7 +74,7 @@ def groups_told_apart(dimension: pd.DataFrame, slopes: pd.DataFrame, groups: Map
     if (truly_low := (dimension.base[low] < 5).sum()) < len(low):
         median = dimension.base[low].median()
         passed = None
-        found = f"Only {truly_low} of our low group are under 5; its median is {median:.0f}. {found}"
+        found = f"Our low group has {truly_low} tokens under 5, and a median of {median:.0f}. {found}"
 
     def control(slope: pd.Series) -> Check:
         passed, text = _lower(slope[low], slope[random])
@@ -110,18 +110,15 @@ def histograms_match(dimension: pd.DataFrame) -> Trial:
 
 def isolated_are_lower(dimension: pd.DataFrame) -> Trial:
     """Figure 5: tokens under 1, in the fiber and in the base, have a lower probed dimension than the others."""
+    groups = {name: dimension[name] < 1 for name in ("fiber", "base")}
+    if min(isolated.sum() for isolated in groups.values()) < FEWEST:
+        sizes = " and ".join(f"{isolated.sum():,} in the {name}" for name, isolated in groups.items())
+        return Trial(Check(None, f"Too few tokens are under 1: {sizes}."), Check(None, "it lacks the same groups."))
 
     def check(slope: pd.Series) -> Check:
-        passes, sentences = [], []
-        for name in ("fiber", "base"):
-            isolated = dimension[name] < 1
-            if isolated.sum() < FEWEST:
-                passed, text = None, f"{isolated.sum()} tokens are under 1 in the {name}, too few to compare"
-            else:
-                passed, chance = _lower(slope[isolated], slope[~isolated])
-                text = f"the {isolated.sum():,} tokens under 1 in the {name} come out lower with chance {chance}"
-            passes.append(passed)
-            sentences.append(text)
-        return Check(_all(passes), f"{'; '.join(sentences)}.")
+        found = {name: _lower(slope[isolated], slope[~isolated]) for name, isolated in groups.items()}
+        chances = " and ".join(f"{text} in the {name}" for name, (_, text) in found.items())
+        passed = _all([passed for passed, _ in found.values()])
+        return Check(passed, f"the chance that an isolated token comes out lower is {chances}.")
 
     return _in_each_space(dimension, check)
