@@ -39,7 +39,7 @@ paper: ## Build the book for the manifold paper's four models
 	@$(MAKE) --no-print-directory book MODELS="gpt2 llemma7b mistral7b pythia6.9b"
 
 test: setup ## Run the tests
-	OMP_NUM_THREADS=1 "$(BIN)/python" -m pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 "$(BIN)/python" -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-book: book ## Check every page of the built book in Chromium
 	TOKENGEO_HTML=build/html "$(BIN)/python" -m pytest tests/test_book.py -k browser

@@ -11,10 +11,13 @@ from pathlib import Path
 from urllib.parse import unquote, urldefrag, urlsplit
 
 import matplotlib.pyplot as plt
+import nbclient
 import nbformat
 import pandas as pd
 import pytest
+import safetensors.numpy
 from bs4 import BeautifulSoup
+from jupyter_core.utils import run_sync
 
 from book._tools import build, running
 from book._tools.outline import outline
@@ -44,22 +47,51 @@ def tiny_outline():
     }
 
 
+def offline_hub(folder, model):
+    """A hub cache with the tiny model under each real model's name. It gets a family of tokens that will reject."""
+    weights = safetensors.numpy.load_file(model / "model.safetensors")
+    embedding = weights["transformer.wte.weight"]
+    embedding[400:430] = 3 * embedding[400] + 0.05 * embedding[400:430]
+    for name in ["openai-community/gpt2", *STAND_INS]:
+        repository = folder / f"models--{name.replace('/', '--')}"
+        snapshot = shutil.copytree(model, repository / "snapshots" / ("0" * 40))
+        safetensors.numpy.save_file(weights, snapshot / "model.safetensors", {"format": "pt"})
+        (repository / "refs").mkdir()
+        (repository / "refs" / "main").write_text(snapshot.name)
+    return folder
+
+
 @pytest.fixture(scope="module")
 def built(tiny_gpt2, tmp_path_factory):
-    """The pages, by name. An offline hub cache gives them the tiny model under each real model's name."""
-    folder, commit = tmp_path_factory.mktemp("build"), "0" * 40
-    for name in ["openai-community/gpt2", *STAND_INS]:
-        repository = folder / "hub" / f"models--{name.replace('/', '--')}"
-        shutil.copytree(tiny_gpt2, repository / "snapshots" / commit)
-        (repository / "refs").mkdir()
-        (repository / "refs" / "main").write_text(commit)
+    """The build's folder, and its executed pages by name.
+
+    The pages share a kernel, emptied between them, since starting one takes longer than most of them do.
+    """
+    folder, kernel, ran = tmp_path_factory.mktemp("build"), running.LocalKernels(), set()
+
+    def run(page):
+        notebook = running.prepared(page)
+        notebook.cells.append(nbformat.v4.new_code_cell("%reset -f"))
+        client = nbclient.NotebookClient(notebook, km=kernel)
+        client.execute()
+        client.kc.stop_channels()
+        notebook.cells.pop()
+        (path := folder / "executed" / f"{page.name}.ipynb").parent.mkdir(parents=True, exist_ok=True)
+        nbformat.write(notebook, path)
+        ran.add(page.name)
+
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(ROOT)
-        patch.setattr(running.states, "of_model", lambda _: commit)
-        for name, value in {"TOKENGEO_BUILD": folder, "HF_HUB_CACHE": folder / "hub", "HF_HUB_OFFLINE": 1}.items():
+        patch.setattr(running, "run", run)
+        patch.setattr(running, "is_current", lambda page: page.name in ran)
+        hub = offline_hub(folder / "hub", tiny_gpt2)
+        for name, value in {"TOKENGEO_BUILD": folder, "HF_HUB_CACHE": hub, "HF_HUB_OFFLINE": 1}.items():
             patch.setenv(name, str(value))
         parts = tiny_outline()
-        assert build.build(parts) == {}
+        try:
+            assert build.build(parts) == {}
+        finally:
+            run_sync(kernel.shutdown_kernel)(now=True)
         notebooks = {page.name: running.with_outputs(page) for part in parts.values() for page in part if page.computes}
     return folder, notebooks
 
@@ -169,7 +201,7 @@ def settle(tab):
 
 
 # The text of whatever is cut off at its side, and whether a sign stands before it.
-CUT_OFF = """[...document.querySelectorAll('.bd-article *:not(.token-map *, svg *, mjx-assistive-mml)')]
+CUT_OFF = """[...document.querySelectorAll('.bd-article *:not(.token-map *, .math > * *)')]
     .filter(node => node.scrollWidth > node.clientWidth + 1 && getComputedStyle(node).overflowX != 'visible')
     .filter(node => node.clientWidth > 1)
     .map(node => [node.textContent.slice(0, 60), !!node.previousElementSibling?.matches('.scrolls:not([hidden])')])"""

@@ -62,6 +62,8 @@ def instability(
     cloud: Cloud, ids: np.ndarray, hubs: Iterable[int], samples: int, length: int, seed: int = 0
 ) -> pd.DataFrame:
     """The three measures per token, averaged over the prompts. Each batch of tokens is cached."""
+    if not len(ids):
+        raise ValueError("There are no tokens to measure. If the tests reject none, study another model.")
     files = locate(cloud.provenance["model"])
     tokenizer, model = require_tokenizer(files), LocalModel(files, resolve_device("auto"))
     prefixes = [
