@@ -1,19 +1,20 @@
 """Arrays on disk, keyed by content. Entries are written atomically, so runs can share the folder."""
 
-import hashlib
-import json
 import os
 import warnings
+import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.lib.format import read_array
 from platformdirs import user_cache_path
 
+from .hashing import digest
 from .storage import atomic
-from .work import row_blocks
+
+__all__ = ["Arrays", "atomic", "cached", "digest", "folder"]
 
 FORMAT_VERSION = 1
 MAX_BYTES = 20 * 2**30
@@ -26,29 +27,14 @@ def folder() -> Path:
     return Path(os.environ.get("TOKENGEO_CACHE") or user_cache_path("tokengeo")).expanduser()
 
 
-def digest(*parts: Any) -> str:
-    """A hash of arrays, by content, and of settings that JSON can hold."""
-    hashed = hashlib.sha256()
-    for part in parts:
-        if isinstance(part, np.ndarray):
-            hashed.update(f"{part.dtype}{part.shape}".encode())
-            for _, block in row_blocks(part if part.ndim == 2 else part[:, None]):
-                hashed.update(block.data)
-        else:
-            hashed.update(json.dumps(part, sort_keys=True).encode())
-    return hashed.hexdigest()[:32]
-
-
 def cached(kind: str, key: str, compute: Callable[[], Arrays]) -> Arrays:
     """The stored arrays if they are there and undamaged; otherwise compute and store them."""
     path = folder() / f"{kind}-v{FORMAT_VERSION}-{key}.npz"
-    # The archive's checksums catch damage, which surfaces as any of a dozen exceptions.
-    with suppress(Exception), path.open("rb") as file, np.load(file) as stored:
-        arrays = dict(stored)
-        if sorted(arrays.pop("names")) == sorted(arrays):
-            with suppress(OSError):
-                os.utime(path)
-            return arrays
+    with suppress(Exception):  # damage surfaces as any of a dozen exceptions
+        arrays = _read(path)
+        with suppress(OSError):
+            os.utime(path)
+        return arrays
     arrays = compute()
     try:
         with atomic(path) as draft:
@@ -56,6 +42,19 @@ def cached(kind: str, key: str, compute: Callable[[], Arrays]) -> Arrays:
         _evict()
     except OSError as error:
         warnings.warn(f"Not cached ({error}). Set TOKENGEO_CACHE to a writable folder.", stacklevel=2)
+    return arrays
+
+
+def _read(path: Path) -> Arrays:
+    arrays = {}
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.namelist():
+            with archive.open(member) as file:
+                arrays[member.removesuffix(".npy")] = read_array(file)
+                if file.read(1):  # the archive compares a member's checksum only at its very end
+                    raise ValueError(f"{member} is longer than its header says.")
+    if sorted(arrays.pop("names")) != sorted(arrays):
+        raise ValueError("An array is missing.")
     return arrays
 
 

@@ -28,7 +28,7 @@ def read_versioned(path: Path, supported: int) -> dict[str, Any]:
     try:
         stored = json.loads(path.read_bytes())
         version = int(stored.pop("format_version"))
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
         raise ValueError(f"{path} is damaged, or was not written by tokengeo.") from None
     if version > supported:
         raise ValueError(f"{path} has format {version}, and this release reads up to {supported}. Upgrade tokengeo.")
