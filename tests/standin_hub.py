@@ -116,6 +116,8 @@ class Hub(QuietHandler):
         asked = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
         ranged = asked and not name.startswith("whole/")
         start, stop = (int(asked[1]), int(asked[2]) + 1) if ranged else (0, size)
+        if ranged and name.startswith("flaky/") and (fault := next(self.server.faults)):
+            return self.answer(206, b"cut", Content_Length=stop - start + 9) if fault == "cut" else self.answer(fault)
         self.server.sent[name, filename] += stop - start
         self.answer(206 if ranged else 200, Content_Length=stop - start, **headers)
         with path.open("rb") as file:

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from itertools import cycle
 
 import pytest
 from standin_hub import SEVEN_B, Hub, environment, save_checkpoint
@@ -13,9 +14,10 @@ from tokengeo.cache import digest
 
 # The hub's address is fixed when its library is imported, so these tests load in another process.
 LOAD = """
-import json, sys
+import json, sys, time
 import tokengeo as tg
 from tokengeo.cache import digest
+time.sleep = lambda seconds: None  # between the hub library's retries
 for name, revision in json.loads(sys.argv[1]):
     try:
         print(digest(tg.load(name, revision=revision).points))
@@ -57,16 +59,17 @@ def test_the_papers_7b_models_need_only_their_embedding(scratch):
     assert 0 < shards["model-00001-of-00002.safetensors"] - 32_000 * 4096 * 2 < 100_000
 
 
-def test_revisions_refusals_and_working_offline(scratch, tiny_gpt2, tiny_llama):
+def test_revisions_retries_refusals_and_working_offline(scratch, tiny_gpt2, tiny_llama):
     for place, model in {
         "some/model/main": tiny_gpt2,
         "some/model/early": tiny_llama,
         "whole/files/main": tiny_gpt2,
+        "flaky/model/main": tiny_gpt2,
     }.items():
         shutil.copytree(model, scratch / place)
-    good = [("some/model", None), ("some/model", "early"), ("whole/files", None)]
-    expected = [digest(tg.load(model).points) for model in (tiny_gpt2, tiny_llama, tiny_gpt2)]
-    with serving(Hub, root=scratch, sent=Counter()) as hub:
+    good = [("some/model", None), ("some/model", "early"), ("whole/files", None), ("flaky/model", None)]
+    expected = [digest(tg.load(model).points) for model in (tiny_gpt2, tiny_llama, tiny_gpt2, tiny_gpt2)]
+    with serving(Hub, root=scratch, sent=Counter(), faults=cycle([429, "cut", 503, None])) as hub:
         *loaded, misspelt, gated, revision = load_all(
             hub.url, scratch / "home", *good, ("gtp2", None), ("gated/model", None), ("some/model", "late")
         )

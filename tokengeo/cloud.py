@@ -20,7 +20,8 @@ class Cloud:
     Attributes:
         points: One row per point, in float32 or float64.
         labels: One string per row. A model's are spelt as in its vocabulary, such as `Ġthe`.
-        provenance: Where the points came from: `model`, `kind`, `revision` and `precision`.
+        provenance: Where the points came from: `model`, `kind`, `revision` and `precision`. A table adds
+            `columns`, which says what each was used for, and a GGUF file adds `quantisation`.
         token_ids: Each row's index in the source, or its vocabulary id if it was probed.
     """
 
@@ -62,9 +63,15 @@ class Cloud:
 
 def new_cloud(values: Any, labels: Iterable[Any] | None = None, **provenance: Any) -> Cloud:
     points = as_points(values)
-    names = [str(label) for label in (range(len(points)) if labels is None else labels)]
+    names = [_as_text(label) for label in (range(len(points)) if labels is None else labels)]
     origin = {"model": "array", "kind": "points", "revision": None, "precision": "stored", **provenance}
     return Cloud(points, names, origin, np.arange(len(points)))
+
+
+def _as_text(label: Any) -> str:
+    """Text that any file can hold: a stray byte or half a surrogate pair becomes its escape."""
+    data = label if isinstance(label, bytes) else str(label).encode(errors="backslashreplace")
+    return data.decode(errors="backslashreplace")
 
 
 def draw(ids: np.ndarray, size: int | None, seed: int) -> np.ndarray:
@@ -80,6 +87,9 @@ def as_points(values: Any) -> np.ndarray:
         check_shape(values.shape)
         values = values.detach().cpu().to_dense()
         values = (values.float() if values.is_floating_point() and values.itemsize < 4 else values).numpy()
+    if hasattr(values, "toarray"):  # a SciPy sparse matrix
+        check_shape(values.shape)
+        values = values.toarray()
     if np.ma.isMaskedArray(values):
         values = np.ma.filled(values.astype(float), np.nan)
     try:

@@ -3,6 +3,7 @@
 import mmap
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -65,3 +66,16 @@ def resolve_device(device: str) -> str:
     if device != "auto":
         raise ValueError(f"device={device!r} was asked for, but torch sees no GPU. Use device='cpu'.")
     return "cpu"
+
+
+def on_device(device: str, task: Callable[[str], Answer]) -> Answer:
+    """Run `task` on the resolved device. If `"auto"` chose a GPU that fails, run it again on the CPU."""
+    chosen = resolve_device(device)
+    try:
+        return task(chosen)
+    except RuntimeError as error:  # all of CUDA's faults, from a full memory to a driver that is too old
+        if device != "auto" or chosen == "cpu":
+            raise
+        cause = str(error).partition("\n")[0]
+        warnings.warn(f"The GPU failed ({cause}), so the CPU takes over.", stacklevel=3)
+    return task("cpu")

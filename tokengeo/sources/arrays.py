@@ -1,52 +1,81 @@
 """Binary files of arrays. Shapes are read first, so an oversized one is refused before it is loaded."""
 
 import pickle
+import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
 from safetensors import SafetensorError, safe_open
 
 from ..checks import check_shape
+from .formats import sniff
 
 SUFFIXES = (".npy", ".npz", ".pt", ".pth", ".bin", ".safetensors")
-Tensors = dict[str, tuple[tuple[int, ...], Callable[[], Any]]]  # name: (shape, how to read it)
+SCALES = re.compile(r"(weight[._])?(scales?(_inv)?|absmax|qweight|packed|SCB)")  # beside a quantised `weight`
+
+
+class Stored(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: str
+    read: Callable[[], Any]
+
+
+Tensors = dict[str, Stored]
 
 
 def read_array(path: Path, key: str | None) -> Any:
     """The file's only matrix, or the one named `key`."""
     tensors = open_tensors(path, path.suffix.lower())
-    matrices = [name for name, (shape, _) in tensors.items() if len(shape) >= 2] or list(tensors)
+    matrices = [name for name, stored in tensors.items() if len(stored.shape) >= 2] or list(tensors)
     if key is None and len(matrices) == 1:
         key = matrices[0]
     if key not in tensors:
-        listed = ", ".join(f"{name!r} {tensors[name][0]}" for name in matrices[:12]) or "none"
+        listed = ", ".join(f"{name!r} {tensors[name].shape}" for name in matrices[:12]) or "none"
         fault = f"{len(matrices)} arrays" if key is None else f"nothing named {key!r}"
         raise ValueError(f"{path} holds {fault}. Choose with key= from: {listed}.")
-    shape, read = tensors[key]
-    check_shape(shape)
-    with _readable(path):
-        return read()
+    check_shape(tensors[key].shape)
+    check_unscaled(str(path), key, tensors)
+    with readable(path):
+        return tensors[key].read()
+
+
+def check_unscaled(source: str, name: str, names: Iterable[str]) -> None:
+    """A layer's weight with scales beside it holds codes, not coordinates."""
+    if name.endswith(".weight"):
+        layer = name.removesuffix("weight")
+        if scales := [other for other in names if other.startswith(layer) and SCALES.fullmatch(other[len(layer) :])]:
+            raise quantised(source, f"{name} comes with {scales[0]}")
+
+
+def quantised(source: str, evidence: str) -> ValueError:
+    return ValueError(f"{source} looks quantised: {evidence}. Use the original model, or a GGUF file of it.")
 
 
 def open_tensors(path: Path, suffix: str) -> Tensors:
-    with _readable(path):
+    sniff(path)
+    with readable(path):
         if suffix == ".npy":
             array = npy.open_memmap(path, mode="r")
             # A large matrix stays on disk. A small one is copied, so that the file can be written again.
-            return {"array": (array.shape, lambda: array if array.nbytes > 2**30 else np.array(array))}
+            read = (lambda: array) if array.nbytes > 2**30 else partial(np.array, array)
+            return {"array": Stored(array.shape, array.dtype.name, read)}
         if suffix == ".npz":
             return _open_npz(path)
         if suffix == ".safetensors":
             file = safe_open(path, framework="pt")
             names = file.keys()
-            return {name: (tuple(file.get_slice(name).get_shape()), partial(file.get_tensor, name)) for name in names}
+            parts = {name: file.get_slice(name) for name in names}
+            return {
+                name: Stored(tuple(part.get_shape()), part.get_dtype(), partial(file.get_tensor, name))
+                for name, part in parts.items()
+            }
         return _open_torch(path)
 
 
@@ -60,7 +89,13 @@ def _open_npz(path: Path) -> Tensors:
         for member in archive.namelist():
             with archive.open(member) as file:
                 header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-                tensors[member.removesuffix(".npy")] = header(file)[0], partial(read, member)
+                shape, _, dtype = header(file)
+                tensors[member.removesuffix(".npy")] = Stored(shape, dtype.name, partial(read, member))
+    if tensors.keys() >= {"format", "shape", "data"}:  # the parts of one sparse matrix
+        from scipy.sparse import load_npz
+
+        shape = tuple(tensors["shape"].read().tolist())
+        return {"matrix": Stored(shape, tensors["data"].dtype, partial(load_npz, path))}
     return tensors
 
 
@@ -76,11 +111,14 @@ def _open_torch(path: Path) -> Tensors:
 
     # weights_only runs no code. Only torch's zip format can be mapped; older checkpoints are read whole.
     stored = torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
-    return {name: (tuple(tensor.shape), tensor.clone) for name, tensor in walk(stored, "")}
+    return {
+        name: Stored(tuple(tensor.shape), str(tensor.dtype).removeprefix("torch."), tensor.clone)
+        for name, tensor in walk(stored, "")
+    }
 
 
 @contextmanager
-def _readable(path: Path) -> Iterator[None]:
+def readable(path: Path, what: str = "an array file") -> Iterator[None]:
     try:
         yield
     except pickle.UnpicklingError:
@@ -102,4 +140,4 @@ def _readable(path: Path) -> Iterator[None]:
         zlib.error,
     ) as error:
         cause = str(error).partition("\n")[0]
-        raise ValueError(f"{path} is truncated, damaged or not an array file ({cause}). Save it again.") from None
+        raise ValueError(f"{path} is truncated, damaged or not {what} ({cause}). Save it again.") from None

@@ -1,29 +1,37 @@
-"""Which columns of a table are coordinates, and which is the label or a saved index."""
+"""Which columns of a table are coordinates, and which is the label, and which are passed over."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_integer_dtype, is_numeric_dtype
 
+from ..cloud import Cloud, new_cloud
+from .vectors import stack, vector_width
+
 LABEL_NAMES = {"label", "labels", "token", "tokens", "word", "words", "name", "id", "token_id", "term", "text"}
+VECTOR_NAME = re.compile(r"(.*[ _])?(embedding|emb|vector|vec)s?")
 INDEX_NAME = re.compile(r"|index|level_\d|unnamed: 0(\.\d+)?")
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 MISSING = re.compile(r"(?i:[+-]?(nan|inf|infinity))|NA|N/A|n/a|None|NULL|#N/A|#[A-Z/0]+[!?]")
 MEANT_AS_NUMBER = re.compile(rf"{MISSING.pattern}|(?i:true|false)|[+−-]?\d[\d.,\s]*%?")
+LONGEST_LISTING = 8
 
 ColumnName = str | int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     name: str
     cells: pd.Series
     numbers: np.ndarray  # NaN for whatever is not a number
     words: int  # cells that are neither numbers nor failed attempts at one
     whole: bool  # whether its numbers are written as integers
+    width: int = 0  # of its vectors, if it holds one in each cell
 
     @classmethod
     def read(cls, name: str, cells: pd.Series, decimal: str = ".") -> "Column":
@@ -31,6 +39,8 @@ class Column:
             plain = isinstance(cells.dtype, np.dtype)
             numbers = cells.to_numpy() if plain else cells.to_numpy(float, na_value=np.nan)
             return cls(name, cells, numbers, 0, is_integer_dtype(cells))
+        if width := vector_width(cells):
+            return cls(name, cells, np.full(len(cells), np.nan), len(cells), False, width)
         other = "." if decimal == "," else ","
         texts = [cell.strip() if isinstance(cell, str) else str(cell).replace(".", decimal) for cell in cells]
         valid = np.array([other not in text and bool(NUMBER.fullmatch(text)) for text in texts])
@@ -44,10 +54,52 @@ class Column:
         )
 
 
-def choose(
-    columns: list[Column], label_column: ColumnName | None, drop_columns: Sequence[ColumnName] | None
-) -> tuple[Column | None, list[Column]]:
-    """The label, and the coordinates. Other columns of words, of identifiers and of indices are passed over."""
+@dataclass(frozen=True)
+class Roles:
+    columns: list[Column]
+    label: Column | None
+    coordinates: list[Column]  # columns of numbers, or one column of vectors
+
+    def points(self, place: Callable[[int], str]) -> np.ndarray:
+        """`place` names a row for a message."""
+        first = self.coordinates[0]
+        if first.width:
+            return stack(first.name, first.cells, first.width, place)
+        return np.column_stack([column.numbers for column in self.coordinates])
+
+    def first_gap(self) -> tuple[Column, int] | None:
+        """The first column of coordinates with something other than a finite number, and that row."""
+        for column in self.coordinates:
+            if not column.width and (rows := np.flatnonzero(~np.isfinite(column.numbers))).size:
+                return column, int(rows[0])
+        return None
+
+    def described(self) -> dict[str, list[str]]:
+        """The columns' names by role. A long run of coordinates is given by its first and its last."""
+        used = set(self.coordinates)
+        coordinates: list[str] = []
+        for is_used, run in groupby(self.columns, used.__contains__):
+            names = [column.name for column in run] if is_used else []
+            coordinates += names if len(names) <= LONGEST_LISTING else [f"{names[0]} … {names[-1]}"]
+        return {
+            "coordinates": coordinates,
+            "labels": [self.label.name] if self.label else [],
+            "passed_over": [column.name for column in self.columns if column not in used and column is not self.label],
+        }
+
+
+@dataclass(frozen=True)
+class Table:
+    points: np.ndarray
+    labels: Any
+    roles: Roles
+
+    def cloud(self, name: str) -> Cloud:
+        return new_cloud(self.points, self.labels, model=name, columns=self.roles.described())
+
+
+def choose(columns: list[Column], label_column: ColumnName | None, drop_columns: Sequence[ColumnName] | None) -> Roles:
+    """The label and the coordinates. Other columns of words, of identifiers and of indices are passed over."""
     names = [column.name for column in columns]
     plain = [name.strip().lower() for name in names]
     asked = [drop_columns] if isinstance(drop_columns, str | int) else drop_columns or []
@@ -65,15 +117,44 @@ def choose(
     texts = [at for at in rest if is_text(at)]
     indices = [at for at in rest if INDEX_NAME.fullmatch(plain[at]) and (plain[at] or not any(plain[:at]))]
     named = [] if label_column is False else [at for at in rest if plain[at] in LABEL_NAMES]
-    label: int | None
+    label = None if label_column is None or label_column is False else _position(names, "label_column", label_column)
+    numeric = [at for at in rest if at not in {label, *texts, *named, *indices}]
+    # Vectors under a label's name are the points only if nothing else could be.
+    unnamed = [at for at in texts if at != label and at not in {*named, *indices}]
+    has_others = numeric or any(columns[at].width for at in unnamed)
+    vectors = _vector_column(columns, unnamed if has_others else [at for at in texts if at != label], numeric)
     if label_column is None:
-        label = next(iter([at for at in named if at in texts] or texts or named or indices[-1:]), None)
-    else:
-        label = None if label_column is False else _position(names, "label_column", label_column)
-    coordinates = [columns[at] for at in rest if at not in {label, *texts, *named, *indices}]
-    if drop_columns is None and label_column is not False:
-        _refuse_identifiers(coordinates, names)
-    return None if label is None else columns[label], coordinates
+        words = [at for at in texts if at != vectors and not isinstance(columns[at].cells.iloc[0], np.ndarray | list)]
+        others = [at for at in named if at not in texts]
+        label = next(iter([at for at in named if at in words] or words or others or indices[-1:]), None)
+    if vectors is None and drop_columns is None and label_column is not False:
+        _refuse_identifiers([columns[at] for at in numeric], names)
+    coordinates = [columns[at] for at in (numeric if vectors is None else [vectors])]
+    return Roles(columns, None if label is None else columns[label], coordinates)
+
+
+def _vector_column(columns: list[Column], texts: list[int], numeric: list[int]) -> int | None:
+    """The one among `texts` that holds the points, in which case the `numeric` columns only describe them."""
+    found = [at for at in texts if columns[at].width]
+    if len(found) > 1:
+        raise ValueError(
+            f"Columns {[columns[at].name for at in found]} all hold vectors. Leave out all but one, as with "
+            f"drop_columns=[{found[-1]}]."
+        )
+    for at in found or texts:
+        column, first = columns[at], columns[at].cells.iloc[0]
+        is_named_so = VECTOR_NAME.fullmatch(column.name.strip().lower())
+        if not found and is_named_so and len(str(first)) > 40:
+            raise ValueError(
+                f"{column.name!r} has {str(first)[:40]!r}…, which is no list of numbers. Save its vectors as lists, "
+                f"or give drop_columns=[{at}] to use the other columns."
+            )
+        if found and isinstance(first, str) and column.width <= len(numeric) and not is_named_so:
+            raise ValueError(
+                f"The points could be the vectors in {column.name!r}, or the {len(numeric)} columns of numbers. Give "
+                f"drop_columns=[{at}] for the numbers, or drop those for the vectors."
+            )
+    return next(iter(found), None)
 
 
 def _position(names: list[str], argument: str, column: ColumnName) -> int:

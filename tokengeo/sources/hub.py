@@ -12,7 +12,7 @@ import huggingface_hub as hf
 from huggingface_hub import errors
 
 from ..cache import digest
-from ..work import progress
+from ..work import progress, spans
 
 ALIASES = {
     "gpt2": "openai-community/gpt2",
@@ -21,16 +21,22 @@ ALIASES = {
     "pythia6.9b": "EleutherAI/pythia-6.9b",
 }
 MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".model")
+OUR_FILES = ("summary.json", "probe.json", "tokens.json", "texts.json")
+PIECE_BYTES = 2**24  # what a dropped connection costs at most
 
 
 @dataclass(frozen=True)
 class ModelFiles:
-    """`revision` is the hub's commit, or for a folder a hash of its files' names, sizes and times."""
+    """`revision` is the hub's commit, or for a folder a hash of its files' names, sizes and times.
+
+    Probe runs of format 1 recorded a hash that took in tokengeo's own files too, which is `former_revision`.
+    """
 
     name: str
     revision: str
     local: bool
     offline: bool = False
+    former_revision: str | None = None
 
     @property
     def pretrained(self) -> dict[str, Any]:
@@ -49,7 +55,7 @@ class ModelFiles:
             return self.on_disk(filename) is not None
         with _explained(self.name):
             try:
-                hf.get_hf_file_metadata(hf.hf_hub_url(self.name, filename, revision=self.revision))
+                hf.get_hf_file_metadata(self._url(filename), retry_on_errors=True)
             except errors.HfHubHTTPError as error:
                 if error.response.status_code == 404:
                     return False
@@ -64,26 +70,41 @@ class ModelFiles:
         with _explained(self.name):
             return Path(hf.hf_hub_download(self.name, filename, revision=self.revision))
 
-    def read_range(self, filename: str, start: int, length: int) -> bytearray | None:
-        """Part of a file on the hub, or None from a server that only sends files whole."""
-        url = hf.hf_hub_url(self.name, filename, revision=self.revision)
-        headers = {"Range": f"bytes={start}-{start + length - 1}", "Accept-Encoding": "identity"}
-        request: dict[str, Any] = {"headers": hf.utils.build_hf_headers(headers=headers), "follow_redirects": True}
-        timeout, data = hf.constants.HF_HUB_DOWNLOAD_TIMEOUT, bytearray()
-        with (
-            _explained(self.name),
-            hf.get_session().stream("GET", url, timeout=timeout, **request) as response,
-        ):
+    def sends_in_parts(self, filename: str) -> bool:
+        """Whether the file is still on the hub, at a server that does not only send files whole."""
+        if self.local or self.offline or self.on_disk(filename):
+            return False
+        with _explained(self.name), hf.utils.http_stream_backoff(**self._range_request(filename, 0, 1)) as response:
             hf.utils.hf_raise_for_status(response)
-            if response.status_code != 206:
-                return None
-            with progress(None, "Downloading the embedding", total=length, unit="B", unit_scale=True) as bar:
-                for chunk in response.iter_bytes():
-                    data += chunk
-                    bar.update(len(chunk))
-        if len(data) != length:
-            raise ValueError(f"{filename} of {self.name} is truncated: got {len(data):,} of {length:,} bytes.")
+            return response.status_code == 206
+
+    def read_range(self, filename: str, start: int, length: int) -> bytearray:
+        """Part of a file on the hub. It comes in pieces, each of which the hub's library retries by itself."""
+        data = bytearray()
+        bar = progress(None, "Downloading the embedding", total=length, unit="B", unit_scale=True)
+        with _explained(self.name), bar:
+            for piece in spans(length, PIECE_BYTES):
+                request = self._range_request(filename, start + piece.start, start + piece.stop)
+                response = hf.utils.http_backoff(**request)
+                hf.utils.hf_raise_for_status(response)
+                data += response.content
+                if len(data) != piece.stop:
+                    raise ValueError(f"{filename} of {self.name} is shorter than its header says. Try again later.")
+                bar.update(len(response.content))
         return data
+
+    def _url(self, filename: str) -> str:
+        return hf.hf_hub_url(self.name, filename, revision=self.revision)
+
+    def _range_request(self, filename: str, start: int, stop: int) -> dict[str, Any]:
+        headers = {"Range": f"bytes={start}-{stop - 1}", "Accept-Encoding": "identity"}
+        return {
+            "method": "GET",
+            "url": self._url(filename),
+            "headers": hf.utils.build_hf_headers(headers=headers),
+            "follow_redirects": True,
+            "timeout": hf.constants.HF_HUB_DOWNLOAD_TIMEOUT,
+        }
 
 
 def locate(model: str | Path, revision: str | None = None) -> ModelFiles:
@@ -94,19 +115,23 @@ def locate(model: str | Path, revision: str | None = None) -> ModelFiles:
             raise ValueError(f"{model} is a local folder, which has no revisions. Leave out revision.")
         files = sorted(path for path in folder.iterdir() if path.suffix in MODEL_SUFFIXES)
         state = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-        return ModelFiles(str(folder.resolve()), digest(state), local=True)
+        own = [entry for entry in state if entry[0] not in OUR_FILES and not entry[0].startswith(".")]
+        return ModelFiles(str(folder.resolve()), digest(own), local=True, former_revision=digest(state))
     if folder.is_dir() and model not in ALIASES:
         raise OSError(f"The folder {model} has no config.json. Give a folder made by save_pretrained.")
     name = ALIASES.get(str(model), str(model))
     with _explained(name, revision):
+        url = hf.hf_hub_url(name, "config.json", revision=revision)
         try:  # unlike a download, this fails at once instead of retrying
-            hf.get_hf_file_metadata(hf.hf_hub_url(name, "config.json", revision=revision))
+            hf.get_hf_file_metadata(url)
         except (httpx2.TransportError, errors.OfflineModeIsEnabled, errors.HfHubHTTPError) as error:
             refused = isinstance(error, errors.HfHubHTTPError) and error.response.status_code < 429
             seen = hf.try_to_load_from_cache(name, "config.json", revision=revision)
-            if refused or not isinstance(seen, str):
+            if isinstance(seen, str) and not refused:
+                return ModelFiles(name, Path(seen).parent.name, local=False, offline=True)
+            if refused or not isinstance(error, errors.HfHubHTTPError):
                 raise
-            return ModelFiles(name, Path(seen).parent.name, local=False, offline=True)
+            hf.get_hf_file_metadata(url, retry_on_errors=True)  # the hub is there but busy
         config = Path(hf.hf_hub_download(name, "config.json", revision=revision))
     return ModelFiles(name, config.parent.name, local=False)
 

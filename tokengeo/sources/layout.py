@@ -1,16 +1,14 @@
-"""How a text table is laid out, from its first lines: separator, decimal mark, title and header."""
+"""How a text table is laid out, from its first rows: decimal mark, title and header."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from .columns import LABEL_NAMES, MISSING, NUMBER
+from .columns import LABEL_NAMES, NUMBER
+from .dialect import holds_numbers, is_number
 
-SEPARATORS = ("\t", ";", ",", " ")
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 Rows = dict[int, list[str]]  # the cells of each line that has any, by line number from 0
@@ -27,37 +25,8 @@ class Layout:
     sample: list[list[str]]
 
 
-def is_number(cell: str) -> bool:
-    """A number, or what stands for a missing one."""
-    return bool(NUMBER.fullmatch(cell.strip()) or MISSING.fullmatch(cell.strip()))
-
-
-def records(lines: Iterable[str], sep: str, quoting: int, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-    """Each row that has any cells, with the number of its first line. Trailing empty cells are dropped."""
-    if sep == " ":
-        lines = (line.replace("\t", " ").strip(" \n") for line in lines)
-    reader = csv.reader(lines, delimiter=sep, quoting=quoting, skipinitialspace=sep == " ", strict=strict)  # type: ignore[arg-type]
-    start = 0
-    for cells in reader:
-        while cells and not cells[-1].strip():
-            cells.pop()
-        if cells:
-            yield start, cells
-        start = reader.line_num
-
-
-def find_separator(lines: list[str]) -> str:
-    """The first separator that cuts most of these lines into numbers, give or take a few labels."""
-    for sep in SEPARATORS:
-        rows = [cells for line in lines for _, cells in records([line], sep, csv.QUOTE_MINIMAL)]
-        good = sum(len(row) > 1 and 2 * sum(map(is_number, row)) >= sum(map(bool, row)) for row in rows)
-        if good and 2 * good >= len(rows):
-            return sep
-    return next((sep for sep in SEPARATORS if all(sep in line for line in lines)), "\t")
-
-
 def find_layout(rows: Rows, sep: str, header: bool | None, decimal: str | None) -> Layout:
-    if not any(is_number(cell) for row in rows.values() for cell in row):
+    if not any(holds_numbers(cell) for row in rows.values() for cell in row):
         raise ValueError("its first lines hold no numbers. If they should, give sep= or skip_rows=.")
     width = Counter(len(row) for row in reversed(rows.values())).most_common(1)[0][0]
     numbers = list(rows)
@@ -67,11 +36,13 @@ def find_layout(rows: Rows, sep: str, header: bool | None, decimal: str | None) 
         promised, numbers = int(top[0]), numbers[1:]
 
     # Coordinates are the columns that hold numbers in most rows. A title or a header has none there.
-    body = [row for row in rows.values() if len(row) == width and any(map(is_number, row))] or [top]
-    numeric = [at for at in range(width) if 2 * sum(at < len(row) and is_number(row[at]) for row in body) > len(body)]
+    body = [row for row in rows.values() if len(row) == width and any(map(holds_numbers, row))] or [top]
+    numeric = [
+        at for at in range(width) if 2 * sum(at < len(row) and holds_numbers(row[at]) for row in body) > len(body)
+    ]
 
     def has_numbers(number: int) -> bool:
-        return any(is_number(cell) for at, cell in enumerate(rows[number]) if at in numeric)
+        return any(holds_numbers(cell) for at, cell in enumerate(rows[number]) if at in numeric)
 
     def is_header(number: int) -> bool:
         return len(rows[number]) >= width and not has_numbers(number)
@@ -133,7 +104,7 @@ def _numbers_the_columns(row: list[str], below: list[list[str]], numeric: list[i
 
 def _find_decimal(cells: list[str], sep: str) -> str:
     commas = [cell for cell in cells if "," in cell and is_number(cell)]
-    if len(commas) <= sum("." in cell for cell in cells):
+    if len(commas) <= sum("." in cell for cell in cells if is_number(cell)):
         return "."
     if sep != ";" and all(GROUPED.fullmatch(cell) for cell in commas):
         raise ValueError(

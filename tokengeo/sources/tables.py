@@ -1,11 +1,12 @@
 """Text tables: CSV, TSV, whitespace, GloVe and word2vec. What is ambiguous is refused, never guessed."""
 
 import csv
+import io
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,24 @@ import numpy as np
 import pandas as pd
 
 from ..checks import MAX_POINTS, check_choice, check_count, check_shape
-from .columns import LABEL_NAMES, Column, ColumnName, choose
-from .layout import Layout, find_layout, find_separator, records
+from .columns import LABEL_NAMES, Column, ColumnName, Roles, Table, choose
+from .dialect import SAMPLE_LINES, Lines, find_quoting, find_separator, long_cells, records, with_whole_keys
+from .formats import unpacked
+from .layout import Layout, find_layout
+from .vectors import CLOSERS
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".vec", ".dat")
 MAX_TEXT_BYTES = 8 * 2**30
-SAMPLE_LINES = 200
+FRACTION, ANY_NUMBER = r"[+-]?\d*\.\d+(?:[eE][+-]?\d+)?", r"[+-]?\d*\.?\d+(?:[eE][+-]?\d+)?"
+# Cells in which a second separator has kept a value from its row.
+GLUED_FORMS = (
+    rf"[,;\t\[({{]{ANY_NUMBER}$",  # cat,5 and [5
+    rf"^\s*{ANY_NUMBER}[,;\t\])}}]",  # 5,cat and 5]
+    rf"(?<!:\d\d)[ |:=]{FRACTION}$",  # cat 0.5, but neither `sample 5` nor the time 10:30:00.5
+    rf"^\s*{FRACTION}[ |]",  # 0.5 cat
+    rf"^{ANY_NUMBER} {ANY_NUMBER}$",  # 5 1, from 0,5 1,5
+)
+GLUED = re.compile("|".join(GLUED_FORMS))
 
 
 def read_table(
@@ -30,75 +43,89 @@ def read_table(
     decimal: str | None = None,
     skip_rows: int = 0,
     encoding: str = "utf-8-sig",
-) -> tuple[np.ndarray, list[str] | None]:
+    encoding_errors: str = "strict",
+) -> Table:
     check_choice("decimal", decimal, (None, ".", ","))
     check_choice("header", header, (None, True, False))
+    check_choice("encoding_errors", encoding_errors, ("strict", "backslashreplace", "replace"))
     check_count("skip_rows", skip_rows, 0)
     if sep is not None and len(sep) != 1:
         raise ValueError(f"sep must be one character, not {sep!r}.")
-    if (size := path.stat().st_size) > MAX_TEXT_BYTES:
-        raise ValueError(f"{path} has {size:,} bytes; the limit for text is {MAX_TEXT_BYTES:,}. Save it as .npy.")
+    with unpacked(path) as file:
+        file.seek(MAX_TEXT_BYTES)
+        if file.read(1):
+            raise ValueError(f"{path} is past the limit for text, {MAX_TEXT_BYTES:,} bytes. Save it as .npy.")
+
+    def written() -> Iterator[str]:
+        with unpacked(path, "rt", encoding=encoding, errors=encoding_errors) as file:
+            yield from islice(file, skip_rows, None)
+
     try:
-        with path.open(encoding=encoding) as file:
-
-            def lines() -> Iterable[str]:
-                file.seek(0)
-                return islice(file, skip_rows, None)
-
-            if sum(1 for line in lines() if line.strip()) > MAX_POINTS + SAMPLE_LINES:
-                raise ValueError(f"it is past the limit of {MAX_POINTS:,} points. Take a random sample of the rows.")
-            sep = sep or find_separator(
-                list(islice((line for line in lines() if line.strip(" \t\n,;")), SAMPLE_LINES))[-50:]
-            )
-            quoting = _find_quoting(lines(), sep)
+        with long_cells():
+            sep = sep or find_separator(written)
+            _check_length(written, sep)
+            lines: Lines = written
+            quoting = find_quoting(lines, sep)
+            # Positions that the caller gives count the words of a key one by one.
+            if sep == " " and not header and label_column is None and not drop_columns:
+                lines, quoting = with_whole_keys(lines, quoting)
             rows = {skip_rows + line: cells for line, cells in islice(records(lines(), sep, quoting), SAMPLE_LINES)}
         layout = find_layout(rows, sep, header, decimal)
-        return _split(_parse(path, layout, quoting, encoding, label_column), layout, label_column, drop_columns)
+        if layout.promised_rows is not None and label_column is None and not drop_columns:
+            label_column = 0  # word2vec's keys, even if they are numbers
+        table = _parse(islice(lines(), layout.first_line - skip_rows, None), layout, quoting, label_column)
+        return _split(table, layout, label_column, drop_columns)
     except UnicodeError:
         raise ValueError(
-            f"{path} is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or give encoding= "
-            "('cp1252' or 'utf-16' for a spreadsheet's other text formats)."
+            f"{path}: line {_first_undecodable(path, encoding)} is not {encoding.removesuffix('-sig')} text. For "
+            "another encoding, give encoding= ('cp1252' or 'utf-16' for a spreadsheet's). For a token that was cut "
+            "inside a character, as word2vec cuts long ones, give encoding_errors='backslashreplace'."
         ) from None
     except (ValueError, LookupError, csv.Error) as error:
         raise ValueError(f"{path}: {str(error).strip()}") from None
 
 
-def _find_quoting(lines: Iterable[str], sep: str) -> int:
-    """GloVe files and plain TSV have bare quotes as tokens, which must not swallow the lines after them."""
-    swallowed = re.compile(rf"{re.escape(sep)}[\d.,eE+-]+\s*\n" if sep != " " else r"( [\d.,eE+-]+){2}")
-    sound = 0  # lines
-    with suppress(csv.Error):
-        for line, cells in records(lines, sep, csv.QUOTE_MINIMAL, strict=True):
-            if swallowed.search("\0".join(cells)):
-                break
-            sound = line + 1
-        else:
-            return csv.QUOTE_MINIMAL
-    if sep in " \t":
-        return csv.QUOTE_NONE
-    raise ValueError(f"the row after line {sound} opens a quote that it does not close. Close or double it.")
+def _check_length(lines: Lines, sep: str) -> None:
+    def is_too_long(rows: Iterable[Any]) -> bool:
+        return next(islice(rows, MAX_POINTS + SAMPLE_LINES, None), None) is not None
+
+    # Lines are far quicker to count than rows, but a cell can hold many of them.
+    if is_too_long(filter(str.strip, lines())) and (sep == " " or is_too_long(records(lines(), sep))):
+        raise ValueError(f"it is past the limit of {MAX_POINTS:,} points. Take a random sample of the rows.")
 
 
-def _parse(path: Path, layout: Layout, quoting: int, encoding: str, label_column: ColumnName | None) -> pd.DataFrame:
+def _first_undecodable(path: Path, encoding: str) -> int:
+    with suppress(UnicodeError), unpacked(path, "rt", encoding=encoding, errors="surrogateescape") as file:
+        return next((at for at, line in enumerate(file, 1) if re.search("[\udc80-\udcff]", line)), 1)
+    return 1
+
+
+class _Stream(io.TextIOBase):
+    """Lines as the file that pandas needs."""
+
+    def __init__(self, lines: Iterator[str]) -> None:
+        self.lines = lines
+
+    def read(self, size: int | None = -1) -> str:
+        return "".join(islice(self.lines, 64))
+
+
+def _parse(lines: Iterator[str], layout: Layout, quoting: int, label_column: ColumnName | None) -> pd.DataFrame:
     """The data rows, indexed by line number. Columns that could be labels stay text."""
     names = layout.names or []
     as_text = {0, 1, layout.width - 1, layout.width}
     as_text |= {at for at, name in enumerate(names) if name == label_column or name.strip().lower() in LABEL_NAMES}
     as_text |= {label_column % layout.width} if type(label_column) is int else set()
-    with path.open(encoding=encoding) as file, warnings.catch_warnings():
+    first = next(lines)
+    trailing = 0 if layout.sep == " " else len(first.rstrip("\n")) - len(first.rstrip(f"{layout.sep} \n"))
+    longest = max(layout.width, *map(len, layout.sample))
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # a stray word is reported later, with its line
-        for _ in range(layout.first_line):
-            file.readline()
-        spare = max(1, *(len(row) + 1 - layout.width for row in layout.sample))
-        start = file.tell()
-        first = file.readline()
-        file.seek(start)
-        spare = max(spare, first.count(layout.sep) + 1 - layout.width if layout.sep != " " else 0)
         try:
             table = pd.read_csv(
-                file,
+                _Stream(chain([first], lines)),
                 sep=r"\s+" if layout.sep == " " else layout.sep,
-                names=range(layout.width + spare),  # spare columns take trailing separators and long rows
+                names=range(longest + trailing + 1),  # spare columns take trailing separators and long rows
                 dtype=dict.fromkeys(as_text, str),
                 decimal=layout.decimal,
                 quoting=quoting,
@@ -129,7 +156,7 @@ def _ragged(line: Any, cells: Any, layout: Layout) -> ValueError:
 
 def _split(
     table: pd.DataFrame, layout: Layout, label_column: ColumnName | None, drop_columns: Sequence[ColumnName] | None
-) -> tuple[np.ndarray, list[str] | None]:
+) -> Table:
     if layout.promised_rows not in (None, len(table)):
         raise ValueError(f"its first line promises {layout.promised_rows} rows, but it has {len(table)}: truncated?")
     check_shape(table.shape)
@@ -137,21 +164,48 @@ def _split(
         [*layout.names, *[""] * layout.width] if layout.names else [f"column {at + 1}" for at in range(layout.width)]
     )
     columns = [Column.read(names[at], table[at], layout.decimal) for at in table]
-    label, coordinates = choose(columns, label_column, drop_columns)
-    if not coordinates:
+    roles = choose(columns, label_column, drop_columns)
+    if not roles.coordinates:
         raise ValueError("no column holds only numbers. Give sep= or decimal=.")
-    for column in coordinates:
-        if (bad := np.flatnonzero(~np.isfinite(column.numbers))).size:
-            line, cell = table.index[bad[0]], column.cells.iloc[bad[0]]
-            if table.loc[line, column.cells.name :].isna().all():
-                raise _ragged(line, column.cells.name, layout)
-            raise ValueError(
-                f"line {line} has {'no value' if pd.isna(cell) else repr(str(cell))} in {column.name!r}, where a "
-                "finite number belongs. Mend it; for a title, a header or a column that is no coordinate, give "
-                "skip_rows=, header=, label_column= or drop_columns=."
-            )
-    points = np.column_stack([column.numbers for column in coordinates]).astype(float, copy=False)
-    labels = None if label is None else list(label.cells.fillna("").astype(str))
+    if gap := roles.first_gap():
+        column, row = gap
+        line, cell = table.index[row], column.cells.iloc[row]
+        if table.loc[line, column.cells.name :].isna().all():
+            raise _ragged(line, column.cells.name, layout)
+        raise ValueError(
+            f"line {line} has {'no value' if pd.isna(cell) else repr(str(cell))} in {column.name!r}, where a "
+            "finite number belongs. Mend it; for a title, a header or a column that is no coordinate, give "
+            "skip_rows=, header=, label_column= or drop_columns=."
+        )
+    points = roles.points(lambda row: f"row {row + 1} of the data").astype(float, copy=False)
+    if (label_column is None or label_column is False) and not drop_columns:
+        _refuse_glued(roles, layout)
+    labels = None if roles.label is None else list(roles.label.cells.fillna("").astype(str))
     if labels and "total" in labels[-1].lower() and np.allclose(points[-1], points[:-1].sum(axis=0), atol=0.01):
         raise ValueError(f"line {table.index[-1]} is the total of the rows above, not a point. Delete it.")
-    return points, labels
+    return Table(points, labels, roles)
+
+
+def _refuse_glued(roles: Roles, layout: Layout) -> None:
+    """Refuse a column next to the coordinates that holds some of their values, unless a header gives it one name."""
+    places = [roles.columns.index(roles.coordinates[end]) for end in (0, -1)]
+    for at in range(max(places[0] - 1, 0), min(places[1] + 2, len(roles.columns))):
+        column = roles.columns[at]
+        if column in roles.coordinates or (layout.names and re.fullmatch(r"[^,;\t |:]*", column.name.strip())):
+            continue
+        cells = column.cells.dropna().head(SAMPLE_LINES).astype(str)
+        if _holds_values(column, cells, roles.coordinates[0]):
+            raise ValueError(
+                f"{column.name!r} has cells such as {cells.iloc[0]!r}, which seem to hold a part of the vector. Save "
+                f"the file with one separator and no brackets, or give sep=; or label_column={at} if they are labels."
+            )
+
+
+def _holds_values(column: Column, cells: pd.Series, coordinate: Column) -> bool:
+    if not column.words:  # fractions beside vectors that no bracket closes
+        return not column.whole and coordinate.width > 0 and not coordinate.cells.iloc[0].rstrip().endswith(CLOSERS)
+    if coordinate.whole:  # `sample 5` is a label if the numbers count up, and else could be a row's first value
+        endings = cells.str.extract(r" (-?\d+)$", expand=False).astype(float)
+        if endings.notna().all() and not endings.is_monotonic_increasing:
+            return True
+    return sum(bool(GLUED.search(cell)) for cell in cells) > 0.75 * len(cells)

@@ -1,21 +1,32 @@
 """One embedding tensor out of a checkpoint, without loading the model."""
 
 import json
+import tempfile
 import warnings
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+import huggingface_hub as hf
 import ml_dtypes
 import numpy as np
 
 from ..cache import Arrays, cached, digest
 from ..checks import check_shape
 from ..cloud import Cloud, as_points, new_cloud
-from .arrays import open_tensors
+from .arrays import Stored, Tensors, check_unscaled, open_tensors, quantised
 from .hub import ModelFiles
 
-CHECKPOINTS = ("model.safetensors", "pytorch_model.bin")
+CHECKPOINTS = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
 SAFETENSORS_TYPES = {"F64": np.float64, "F32": np.float32, "F16": np.float16, "BF16": ml_dtypes.bfloat16}
-MAX_HEADER_BYTES = 100_000_000  # the safetensors format's own limit
+FLOATS = (*SAFETENSORS_TYPES, "float64", "float32", "float16", "bfloat16")
+CACHE_KIND = "embedding-2"  # raise the number whenever another tensor or other labels could be read
 
 
 def read_embedding(files: ModelFiles, embedding: str) -> Cloud:
@@ -24,7 +35,7 @@ def read_embedding(files: ModelFiles, embedding: str) -> Cloud:
         arrays = _extract(files, embedding)
     else:
         key = digest(files.name, files.revision, embedding)
-        arrays = cached("embedding", key, lambda: _extract(files, embedding))
+        arrays = cached(CACHE_KIND, key, lambda: _extract(files, embedding))
     labels = json.loads(arrays["labels"].tobytes())
     if labels is None:
         warnings.warn(f"{files.name} has no tokenizer: rows are numbered, and padding rows stay.", stacklevel=3)
@@ -32,80 +43,71 @@ def read_embedding(files: ModelFiles, embedding: str) -> Cloud:
     return new_cloud(arrays["points"], labels, **origin)
 
 
-def _extract(files: ModelFiles, embedding: str) -> Arrays:
-    from .models import load_tokenizer, vocabulary
+def _extract(files: ModelFiles, side: str) -> Arrays:
+    from .architecture import Embedding
+    from .models import load_config, load_tokenizer, vocabulary
 
-    points = _read_tensor(files, _tensor_names(files, embedding))
+    config = load_config(files)
+    embedding = Embedding(files, config, side)
+    name, stored = _find(files, _checkpoint(files, config), embedding.stored_name)
+    check_shape(stored.shape)
+    if stored.dtype not in FLOATS:
+        raise quantised(files.name, f"{name} holds {stored.dtype}")
+    if stored.shape[1] != embedding.width:
+        raise quantised(files.name, f"{name} has {stored.shape[1]} columns in place of {embedding.width}")
+    points = as_points(stored.read())
     tokenizer = load_tokenizer(files)
     labels = None if tokenizer is None else vocabulary(tokenizer)[: len(points)]
     encoded = np.frombuffer(json.dumps(labels).encode(), np.uint8)
     return {"points": points if labels is None else points[: len(labels)], "labels": encoded}
 
 
-def _tensor_names(files: ModelFiles, embedding: str) -> list[str]:
-    """Every name that the tensor may have in the checkpoint, from a model built without its weights."""
-    import torch
-    import transformers
-
-    from .models import load_config, quietly
-
-    config = load_config(files)
-    with quietly(), torch.device("meta"):
-        known = getattr(transformers, (config.architectures or [""])[0], None)
-        is_model = isinstance(known, type) and issubclass(known, transformers.PreTrainedModel)
-        model = known(config) if known and is_model else transformers.AutoModel.from_config(config)
-    layer = model.get_input_embeddings() if embedding == "input" else model.get_output_embeddings()
-    if layer is None:
-        raise ValueError(f"{files.name} has no output embedding. Use embedding='input'.")
-    names = [name for name, weight in model.named_parameters(remove_duplicate=False) if weight is layer.weight]
-    if "lm_head.weight" in names:
-        names.append("embed_out.weight")  # GPT-NeoX's name for it, which transformers changes on loading
-    prefix = f"{model.base_model_prefix}."
-    return [form for name in names for form in (name, name.removeprefix(prefix), prefix + name)]
-
-
-def _read_tensor(files: ModelFiles, names: list[str]) -> np.ndarray:
-    filename = _file_holding(files, names)
-    if filename.endswith(".safetensors") and not (files.local or files.offline or files.on_disk(filename)):
-        part = _read_remote(files, filename, names)
-        if part is not None:
-            return as_points(part)
-    tensors = open_tensors(files.fetch(filename), Path(filename).suffix)
-    shape, read = tensors[_first_present(names, tensors, files)]
-    check_shape(shape)
-    return as_points(read())
-
-
-def _file_holding(files: ModelFiles, names: list[str]) -> str:
-    for checkpoint in CHECKPOINTS:
-        if files.has(checkpoint):
-            return checkpoint
-        if files.has(index := f"{checkpoint}.index.json"):
-            shards = json.loads(files.fetch(index).read_bytes())["weight_map"]
-            return shards[_first_present(names, shards, files)]
+def _checkpoint(files: ModelFiles, config: Any) -> str:
+    """The file of weights, or the index of their shards, that transformers would open."""
+    named = getattr(config, "transformers_weights", None)
+    for filename in [named] if named else CHECKPOINTS:
+        if files.has(filename):
+            return filename
     if files.offline:
         raise OSError(f"The hub cannot be reached and the weights of {files.name} are not cached. Connect once.")
-    raise OSError(f"{files.name} has neither {' nor '.join(CHECKPOINTS)}, whole or in shards.")
+    raise OSError(
+        f"{files.name} has no {named or 'model.safetensors or pytorch_model.bin'}, whole or in shards. "
+        "If its weights are in another file, such as a GGUF, give the path of that file."
+    )
 
 
-def _read_remote(files: ModelFiles, filename: str, names: list[str]) -> np.ndarray | None:
-    """A safetensors file is 8 bytes of header length, a JSON header with byte offsets, then the tensors."""
-    if (prefix := files.read_range(filename, 0, 8)) is None:
-        return None
-    if (header_length := int.from_bytes(prefix, "little")) > MAX_HEADER_BYTES:
-        raise ValueError(f"{filename} of {files.name} is not a safetensors file.")
-    header = json.loads(files.read_range(filename, 8, header_length) or b"{}")
-    entry = header[_first_present(names, header, files)]
-    check_shape(entry["shape"])
-    if entry["dtype"] not in SAFETENSORS_TYPES:
-        raise ValueError(f"{files.name} is quantised to {entry['dtype']}. Use its unquantised checkpoint.")
-    begin, end = entry["data_offsets"]
-    data = files.read_range(filename, 8 + header_length + begin, end - begin)
-    return np.frombuffer(data or b"", SAFETENSORS_TYPES[entry["dtype"]]).reshape(entry["shape"])
+def _find(files: ModelFiles, filename: str, choose: Callable[[Any], str]) -> tuple[str, Stored]:
+    if filename.endswith(".json"):
+        try:
+            shards = dict(json.loads(files.fetch(filename).read_bytes())["weight_map"])
+        except (ValueError, KeyError, TypeError):
+            raise ValueError(f"{filename} of {files.name} is damaged. Download the model again.") from None
+        name = choose(shards)
+        check_unscaled(files.name, name, shards)
+        filename = shards[name]
+    remote = filename.endswith(".safetensors") and files.sends_in_parts(filename)
+    tensors = _open_remote(files, filename) if remote else open_tensors(files.fetch(filename), Path(filename).suffix)
+    name = choose(tensors)
+    check_unscaled(files.name, name, tensors)
+    return name, tensors[name]
 
 
-def _first_present(names: list[str], tensors: dict, files: ModelFiles) -> str:
-    for name in names:
-        if name in tensors:
-            return name
-    raise ValueError(f"The checkpoint of {files.name} has no {names[0]}. Load its weights file with key=.")
+def _open_remote(files: ModelFiles, filename: str) -> Tensors:
+    """A safetensors file is 8 bytes of header length, a header with each tensor's offsets, then the tensors."""
+    header = files.read_range(filename, 0, 8)
+    if (length := int.from_bytes(header, "little")) <= hf.constants.SAFETENSORS_MAX_HEADER_LENGTH:
+        header += files.read_range(filename, 8, length)
+    # The hub's parser for remote files neither retries nor says where the header ends, so use its local one.
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "header")).write_bytes(header)
+        try:
+            entries = hf.parse_local_safetensors_file_metadata(path).tensors
+        except hf.errors.SafetensorsParsingError:
+            raise ValueError(f"{filename} of {files.name} is not a safetensors file. Try another revision.") from None
+
+    def read(entry: Any) -> np.ndarray:
+        begin, end = entry.data_offsets
+        data = files.read_range(filename, len(header) + begin, end - begin)
+        return np.frombuffer(data, SAFETENSORS_TYPES[entry.dtype]).reshape(entry.shape)
+
+    return {name: Stored(tuple(entry.shape), entry.dtype, partial(read, entry)) for name, entry in entries.items()}
