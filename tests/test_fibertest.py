@@ -76,6 +76,11 @@ def test_precision(tiny_gpt2):
         used(cloud.rounded("float16"), precision="stored")
 
 
+def test_radii_that_the_papers_method_skips_are_named():
+    with pytest.warns(UserWarning, match="depend on the unit"):
+        tg.fibertest(np.random.default_rng(0).random((300, 2)) * 5e-10)
+
+
 def with_value(value):
     points = BALL[:300].copy()
     points[17, 4] = value
@@ -143,6 +148,6 @@ def test_a_cut_or_newer_result_is_refused(small, tmp_path):
         table.write_bytes(cut)
         with pytest.raises(ValueError, match="tokens.csv"):
             tg.load_result(tmp_path)
-    (tmp_path / "summary.json").write_text(json.dumps({"format_version": 2}))
+    (tmp_path / "summary.json").write_text(json.dumps({"format_version": 3}))
     with pytest.raises(ValueError, match="Upgrade"):
         tg.load_result(tmp_path)

@@ -2,13 +2,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import tokengeo as tg
-from tokengeo import cache, counting
-from tokengeo.counting import gpu, streamed, tiled
+from tokengeo import cache, counting, work
+from tokengeo.counting import gpu, kernels, streamed, tiled
 from tokengeo.counting.frame import Frame
 
 rng = np.random.default_rng(0)
@@ -55,20 +56,53 @@ def test_some_rows_against_all_give_the_same_answer(name):
 
 @pytest.mark.parametrize("name", CLOUDS)
 def test_the_gpu_code_on_the_cpu(name, monkeypatch):
-    monkeypatch.setattr(gpu, "WORKING_VALUES", 2**20)
+    monkeypatch.setattr(gpu, "free_bytes", lambda _: 2**25)
     points = tg.load(CLOUDS[name]).points
     radii, ids, proved = gpu.nearest(points, Frame.around(points), np.arange(len(points)), 100, "cpu")
-    assert_exact(points, radii[proved], ids[proved], np.flatnonzero(proved))
-    assert proved.all() or name in ("tight clump", "mostly one point", "far outlier", "two far clusters")
+    hard = {"tight clump": 800, "two far clusters": 800, "far outlier": 1, "mostly one point": 1500}
+    assert (~proved).sum() <= hard.get(name, 0)
+    if name == "mostly one point":  # 900 equal distances at rank k prove nothing, so the CPU must redo those rows
+        assert not proved[:900].any()
+    else:
+        assert_exact(points, radii[proved], ids[proved], np.flatnonzero(proved))
+    if name in hard:
+        assert_exact(points, *counting._count(points, np.arange(len(points)), 100, "cpu:0"))
+
+
+def test_a_gpus_blocks_fit_its_free_memory_even_on_the_second_try(monkeypatch):
+    points, free, norm, sizes = PLAIN[rng.integers(0, 10, 1500)], 2**23, torch.linalg.vector_norm, []
+    monkeypatch.setattr(gpu, "free_bytes", lambda _: free)
+    monkeypatch.setattr(torch.linalg, "vector_norm", lambda gaps, dim: sizes.append(gaps.shape) or norm(gaps, dim=dim))
+    gpu.nearest(points, Frame.around(points), np.arange(300), 10, "cpu")
+    assert max(candidates for _, candidates, _ in sizes) == 10 + gpu.SPARE
+    assert free / 16 < 8 * max(map(np.prod, sizes)) < free / 4
+
+
+def test_auto_falls_back_to_the_cpu_when_cuda_fails(monkeypatch):
+    def fail(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(counting, "GPU_WORK", 0)
+    monkeypatch.setattr(gpu, "nearest", fail)
+    with pytest.warns(UserWarning, match="out of memory.*CPU takes over"):
+        near = tg.neighbours(PLAIN, 20)
+    assert_exact(PLAIN, near.radii, near.ids)
+    with pytest.raises(torch.OutOfMemoryError):
+        tg.neighbours(PLAIN, 20, device="cuda")
+
+
+def test_the_loops_compile_where_no_cache_can_be_written(monkeypatch):
+    monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])  # what a read-only install comes to
+    assert kernels.compiled(lambda x: x + 1)(1) == 2
 
 
 def test_the_gpu_route_gives_the_same_verdicts(monkeypatch):
-    import torch
-
     points = np.vstack([PLAIN, 1e-9 * PLAIN[:500]])
     on_cpu = tg.fibertest(points, device="cpu")
     if not torch.cuda.is_available():  # take the GPU's route, with torch's CPU as the device
-        monkeypatch.setattr(counting, "resolve_device", lambda _: "cpu:0")
+        for module in (counting, work):
+            monkeypatch.setattr(module, "resolve_device", lambda _: "cpu:0")
     monkeypatch.setattr(tiled, "nearest", None)
     on_gpu = tg.fibertest(points, device="cuda")
     np.testing.assert_allclose(on_gpu.radii, on_cpu.radii, rtol=1e-12)
@@ -88,8 +122,9 @@ def test_any_size_and_tile(seed, n, width, share, tile, coarse):
     points = points.round() if coarse else points
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tiled, "TILE", tile)
-        near = tg.neighbours(points, k=max(1, round(share * n)))
+        near = tg.neighbours(points, k := max(1, round(share * n)))
     assert_exact(points, near.radii, near.ids)
+    np.testing.assert_array_equal(streamed.nearest(points, Frame.around(points), np.arange(n), k)[1], near.ids)
 
 
 @pytest.mark.parametrize("name", ["plain", "large offset", "clump straddling rank k"])
@@ -144,7 +179,14 @@ class TestCache:
         assert len(self.counts) == 3
 
     @pytest.mark.parametrize(
-        "damage", [lambda data: data[:5000], lambda data: b"", lambda data: data[:9000] + b"xx" + data[9002:]]
+        "damage",
+        [
+            lambda data: data[:5000],
+            lambda data: b"",
+            lambda data: data[:9000] + b"xx" + data[9002:],
+            lambda data: data.replace(b"(1500, 20)", b"(1500, 10)", 1),
+            lambda data: data.replace(b"<f8", b"<f4", 1),
+        ],
     )
     def test_a_damaged_entry_is_computed_again(self, tmp_path, damage):
         first = tg.neighbours(PLAIN, 20)

@@ -12,10 +12,10 @@ import numpy as np
 from . import __version__, calibrated, cfar, verdicts
 from .checks import check_choice, check_count
 from .cloud import Cloud, draw
-from .counting import METRICS, neighbours
+from .counting import METRICS, Neighbours, neighbours
 from .curves import SMALLEST_RADIUS, Strata
 from .result import Result
-from .sources import load
+from .sources import load_on
 from .work import in_parallel, row_blocks, spans
 
 RANK_STEP = 100  # neighbours are counted in multiples of this, so that nearby settings share a cache entry
@@ -88,7 +88,7 @@ def fibertest(
         **options: Passed to `load`.
     """
     settings = Settings.checked(method, alpha, ranks, window, max_strata, metric)
-    cloud = load(source, precision, **options, **({"device": device} if options.get("layer") is not None else {}))
+    cloud = load_on(device, source, {"precision": precision, **options})
     as_stored_weights = cloud.provenance["kind"].endswith("embedding") and cloud.provenance["precision"] == "stored"
     if precision is None and method == "paper" and as_stored_weights:
         cloud = cloud.rounded("bfloat16")
@@ -99,7 +99,7 @@ def fibertest(
         tested = draw(tested, check_count("sample", sample), check_count("seed", seed, 0))
     count = len(cloud.points) - len(dropped)
     _check_points(cloud, count, len(tested), settings.ranks)
-    radii = _radii(cloud.points, tested, dropped, len(tested) == count, settings, device)
+    radii = _radii(cloud.points, tested, dropped, settings, device)
     strata, adjusted = _detect(radii, settings, count)
 
     labels = [cloud.labels[row] for row in tested]
@@ -130,26 +130,30 @@ def _check_points(cloud: Cloud, count: int, tested: int, ranks: tuple[int, int])
         raise ValueError(f"All {len(cloud.points):,} points are equal, so they have no geometry. Check the source.")
 
 
-def _radii(
-    points: np.ndarray,
-    tested: np.ndarray,
-    dropped: np.ndarray,
-    test_all: bool,
-    settings: Settings,
-    device: str,
-) -> np.ndarray:
-    high, options = settings.ranks[1], {"metric": settings.metric, "device": device}
-    if len(dropped) > MOST_STRUCK or (len(dropped) and settings.metric == "cosine"):  # cosine refuses zero rows
+def _radii(points: np.ndarray, tested: np.ndarray, dropped: np.ndarray, settings: Settings, device: str) -> np.ndarray:
+    """Each tested row's distances to its nearest rows that are not dropped."""
+    stop = settings.ranks[1]
+    # A few dropped rows are struck from a longer count, so that trying another `exclude` needs no recount.
+    # Many are deleted first. So is any under the cosine metric, which would refuse a dropped row of zeros.
+    if len(dropped) > MOST_STRUCK or (len(dropped) and settings.metric == "cosine"):
         kept = np.setdiff1d(np.arange(len(points)), dropped)
-        points, tested, dropped = points[kept], np.searchsorted(kept, tested), dropped[:0]
-    # A few are struck from a longer count instead, so that trying another `exclude` needs no recount.
-    k = min(max(2, math.ceil((high + len(dropped)) / RANK_STEP)) * RANK_STEP, len(points))
-    near = neighbours(points, k, rows=None if test_all else tested, **options)  # type: ignore[arg-type]
+        return _radii(points[kept], np.searchsorted(kept, tested), dropped[:0], settings, device)
+
+    steps = max(2, math.ceil((stop + len(dropped)) / RANK_STEP))
+    k = min(steps * RANK_STEP, len(points))
+    test_all = len(tested) + len(dropped) == len(points)
+    near = neighbours(points, k, rows=None if test_all else tested, metric=settings.metric, device=device)
     if not len(dropped):
-        return near.radii[:, :high]
-    stays = ~np.isin(near.ids, dropped)
-    radii = near.radii[stays & (stays.cumsum(axis=1, dtype=np.int32) <= high)].reshape(-1, high)
+        return near.radii[:, :stop]
+    radii = _struck(near, dropped, stop)
     return radii[tested] if test_all else radii
+
+
+def _struck(near: Neighbours, dropped: np.ndarray, count: int) -> np.ndarray:
+    """The radii of each row's first `count` neighbours that are not dropped."""
+    stays = ~np.isin(near.ids, dropped)
+    new_rank = stays.cumsum(axis=1, dtype=np.int32)
+    return near.radii[stays & (new_rank <= count)].reshape(-1, count)
 
 
 def _detect(radii: np.ndarray, settings: Settings, count: int) -> tuple[Strata, np.ndarray]:
@@ -162,6 +166,13 @@ def _detect(radii: np.ndarray, settings: Settings, count: int) -> tuple[Strata, 
             warnings.warn(
                 f"{flat:,} points have all their neighbours within {SMALLEST_RADIUS}, so they get no dimension "
                 "and no verdict. Remove duplicates, or scale very small coordinates up.",
+                stacklevel=3,
+            )
+        used = radii[radii[:, -1] > SMALLEST_RADIUS, ranks[0] :] if flat else radii[:, ranks[0] :]
+        if skipping := int(((used > 0) & (used <= SMALLEST_RADIUS)).any(axis=1).sum()):
+            warnings.warn(
+                f"{skipping:,} points have radii of {SMALLEST_RADIUS} or less, which the paper's method skips, so "
+                "their dimensions depend on the unit. Scale very small coordinates up, or remove near-duplicates.",
                 stacklevel=3,
             )
         found = in_parallel(lambda block: cfar.find_strata(block, ranks, alpha, settings.window, most), blocks)

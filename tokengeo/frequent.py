@@ -7,7 +7,7 @@ import pandas as pd
 
 from .checks import check_count
 from .counting import neighbours
-from .sources import load
+from .sources import load_on
 
 
 def hubs(
@@ -32,7 +32,7 @@ def hubs(
         **options: Passed to `load`.
     """
     top, k = check_count("top", top, 0), check_count("k", k)
-    cloud = load(source, precision, **options)
+    cloud = load_on(device, source, {"precision": precision, **options})
     count = len(cloud.points)
     if k >= count:
         raise ValueError(f"k={k} needs more than {k} points, but there are {count}. Lower k.")

@@ -13,8 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from ..cache import Arrays, cached, digest
 from ..checks import MAX_NEIGHBOURS, check_choice, check_count, check_ids
-from ..cloud import Cloud, as_points
-from ..work import resolve_device, row_blocks
+from ..cloud import as_points
+from ..sources import load_on
+from ..work import on_device, resolve_device, row_blocks
 from .frame import Frame
 
 METRICS = ("euclidean", "cosine")
@@ -45,21 +46,25 @@ def neighbours(
     metric: str = "euclidean",
     device: str = "auto",
     cache: bool = True,
+    **options: Any,
 ) -> Neighbours:
     """Find the `k` nearest neighbours of each point, exactly.
 
     Args:
-        points: A matrix with one row per point, or a `Cloud`.
+        points: A matrix with one row per point, a `Cloud`, or anything else that `load` takes.
         k: How many neighbours, counting the point itself.
         rows: Find the neighbours of these rows only, among all rows.
         metric: `"euclidean"` or `"cosine"`. A cosine radius is the chord between unit vectors,
             √(2 − 2 cos θ). It orders neighbours as 1 − cos θ does, and is a length, so slopes stay dimensions.
         device: `"auto"`, `"cpu"` or `"cuda"`.
         cache: Whether to keep the answer on disk, keyed by the points' content.
+        **options: Passed to `load`.
     """
     check_choice("metric", metric, METRICS)
     k = check_count("k", k)
-    points = as_points(points.points if isinstance(points, Cloud) else points)
+    points = (
+        as_points(points) if isinstance(points, np.ndarray) and not options else load_on(device, points, options).points
+    )
     wanted = np.arange(len(points)) if rows is None else check_ids("rows", rows, len(points))
     if k > len(points):
         raise ValueError(f"k={k} neighbours need at least {k} points, but there are {len(points)}. Lower k.")
@@ -73,7 +78,8 @@ def neighbours(
         device = resolve_device("cpu" if device == "auto" else device)
 
     def compute() -> Arrays:
-        radii, ids = _count(unit_rows(points) if metric == "cosine" else points, wanted, k, device)
+        measured = unit_rows(points) if metric == "cosine" else points
+        radii, ids = on_device(device, lambda chosen: _count(measured, wanted, k, chosen))
         return {"radii": radii, "ids": ids}
 
     if cache and work > SMALL_WORK:
@@ -109,10 +115,10 @@ def _count(points: np.ndarray, rows: np.ndarray, k: int, device: str) -> tuple[n
     frame = Frame.around(points)
     fits = points.size <= MAX_IN_MEMORY
     with threadpool_limits(1, "blas"):  # each of our threads runs its own products
-        if fits and resolve_device(device) != "cpu":
+        if fits and device != "cpu":
             from . import gpu
 
-            radii, ids, proved = gpu.nearest(points, frame, rows, k, resolve_device(device))
+            radii, ids, proved = gpu.nearest(points, frame, rows, k, device)
         elif fits and points.shape[1] <= MAX_FLOAT32_WIDTH and 4 * len(rows) > len(points):
             radii, ids, proved = (part[rows] for part in tiled.nearest(points, frame, k))
         else:

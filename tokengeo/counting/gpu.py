@@ -7,7 +7,21 @@ from ..work import progress, row_blocks, spans
 from .frame import Frame, error_share
 
 SPARE = 256  # candidates beyond k, measured only where the first few prove nothing
-WORKING_VALUES = 2**27
+MOST_WORKING_BYTES = 2**32
+
+
+def free_bytes(device: str) -> int:
+    if not device.startswith("cuda"):
+        return MOST_WORKING_BYTES
+    torch.cuda.empty_cache()  # what torch holds in reserve would not count as free
+    return torch.cuda.mem_get_info(device)[0]
+
+
+def block_rows(count: int, width: int, k: int, device: str) -> int:
+    """How many rows fit in half of the free memory, even if all of them need the wider second try."""
+    # The bounds and the gaps are float64, and each exists up to three times while the next one is made.
+    row_bytes = 3 * 8 * (count + min(k + SPARE, count) * width)
+    return max(1, min(free_bytes(device) // 2, MOST_WORKING_BYTES) // row_bytes)
 
 
 def nearest(
@@ -15,7 +29,9 @@ def nearest(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Radii, ids, and whether each row is proved exact."""
     count, width = points.shape
-    stored = torch.cat([torch.tensor(block, device=device) for _, block in row_blocks(points)])
+    stored = torch.empty(points.shape, dtype=getattr(torch, points.dtype.name), device=device)
+    for span, block in row_blocks(points):
+        stored[span] = torch.tensor(block)
     moved = stored.to(torch.float64, copy=True).mul_(frame.scale).sub_(torch.tensor(frame.centre, device=device))
     norms = torch.einsum("ij,ij->i", moved, moved)
     share = torch.tensor(error_share(norms.cpu().numpy(), width, np.float64), device=device)
@@ -23,7 +39,7 @@ def nearest(
     radii, ids = np.empty((len(rows), k)), np.empty((len(rows), k), np.int32)
     proved = np.empty(len(rows), bool)
 
-    for span in progress(spans(len(rows), WORKING_VALUES // max(count, (k + 8) * width)), "Counting neighbours"):
+    for span in progress(spans(len(rows), block_rows(count, width, k, device)), "Counting neighbours"):
         query = torch.tensor(rows[span], device=device)
         lower = torch.addmm(floors, moved[query], moved.T, alpha=-2).add_(floors[query, None])
         bounds, ranked = lower.topk(min(k + SPARE + 1, count), largest=False)

@@ -1,14 +1,33 @@
 """The inner loops, compiled. They release the interpreter's lock, so threads run them side by side."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
 import numpy as np
 from numba import njit
 from numpy import ndarray
 
-compiled = njit(nogil=True, cache=True)
 ITSELF = -1.0  # a point's distance to itself while sorting, which puts it before its duplicates
 
 
-@njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
+class Pool(NamedTuple):
+    """Each row's candidates for its nearest neighbours."""
+
+    lowers: ndarray  # each candidate's lower bound
+    others: ndarray  # its row
+    counts: ndarray  # how many candidates
+    limits: ndarray  # no dropped point's lower bound is below this
+
+
+def compiled(function: Callable, **options: Any) -> Any:
+    try:
+        return njit(nogil=True, cache=True, **options)(function)
+    except RuntimeError:  # no folder for numba's cache can be written, so compile in each process
+        return njit(nogil=True, **options)(function)
+
+
+@partial(compiled, fastmath={"reassoc", "contract"})
 def _squared_distance(x: ndarray, y: ndarray) -> np.float64:
     total = np.float64(0.0)
     for axis in range(len(x)):
@@ -58,7 +77,7 @@ def _cut(values: ndarray, count: int, k: int) -> tuple[float, float]:
 
 
 @compiled
-def _keep_under(limit: float, row: int, pool: tuple) -> None:
+def _keep_under(limit: float, row: int, pool: Pool) -> None:
     lowers, others, counts, limits = pool
     lower, other, kept = lowers[row], others[row], 0
     for at in range(counts[row]):
@@ -68,7 +87,7 @@ def _keep_under(limit: float, row: int, pool: tuple) -> None:
 
 
 @compiled
-def _prune(row: int, k: int, pool: tuple, slack: ndarray, upper: ndarray) -> None:
+def _prune(row: int, k: int, pool: Pool, slack: ndarray, upper: ndarray) -> None:
     """Lower the row's limit to what k of its candidates are sure to beat, and drop the rest."""
     lowers, others, counts, limits = pool
     for at in range(counts[row]):
@@ -80,7 +99,7 @@ def _prune(row: int, k: int, pool: tuple, slack: ndarray, upper: ndarray) -> Non
 
 
 @compiled
-def gather(products: ndarray, top: int, left: int, k: int, floors: ndarray, slack: ndarray, pool: tuple) -> None:
+def gather(products: ndarray, top: int, left: int, k: int, floors: ndarray, slack: ndarray, pool: Pool) -> None:
     """Offer each pair of a tile to both of its points, which keep it if its lower bound is under their limit."""
     lowers, others, counts, limits = pool
     height, width = products.shape
@@ -110,7 +129,7 @@ def gather(products: ndarray, top: int, left: int, k: int, floors: ndarray, slac
 
 
 @compiled
-def measure(top: int, k: int, points: ndarray, order: ndarray, slack: ndarray, pool: tuple, out: tuple) -> None:
+def measure(top: int, k: int, points: ndarray, order: ndarray, slack: ndarray, pool: Pool, out: tuple) -> None:
     """Take the distances to each row's last candidates again, in float64."""
     lowers, others, counts, _ = pool
     radii, ids = out
@@ -125,18 +144,29 @@ def measure(top: int, k: int, points: ndarray, order: ndarray, slack: ndarray, p
 
 
 @compiled
+def _replace_farthest(radii: ndarray, ids: ndarray, radius: float, other: int) -> None:
+    """In a binary heap with the farthest neighbour on top, the higher row counting as the farther among equals."""
+    at = 0
+    while 2 * at + 1 < len(radii):
+        child = 2 * at + 1
+        if child + 1 < len(radii) and (radii[child + 1], ids[child + 1]) > (radii[child], ids[child]):
+            child += 1
+        if radii[child] <= radius:  # rows come in ascending order, so the new one is the farther among equals
+            break
+        radii[at], ids[at] = radii[child], ids[child]
+        at = child
+    radii[at], ids[at] = radius, other
+
+
+@compiled
 def merge(lower: ndarray, queries: ndarray, rows: ndarray, block: ndarray, left: int, scale: float, out: tuple) -> None:
-    """Insert into each query's sorted neighbours those of `block` that the bound cannot rule out."""
+    """Put into each query's heap of other points those of `block` that the bound cannot rule out."""
     all_radii, all_ids = out
     for i in range(len(queries)):
         radii, ids = all_radii[i], all_ids[i]
         for j in range(len(block)):
-            if left + j == rows[i] or radii[-1] == 0 or lower[i, j] > (radii[-1] * scale) ** 2:
+            if left + j == rows[i] or radii[0] == 0 or lower[i, j] > (radii[0] * scale) ** 2:
                 continue
             radius = distance(queries[i], block[j])
-            if radius < radii[-1]:
-                at = len(radii) - 1
-                while radii[at - 1] > radius:
-                    radii[at], ids[at] = radii[at - 1], ids[at - 1]
-                    at -= 1
-                radii[at], ids[at] = radius, left + j
+            if radius < radii[0]:
+                _replace_farthest(radii, ids, radius, left + j)

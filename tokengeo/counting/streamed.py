@@ -7,6 +7,7 @@ import numpy as np
 from ..work import CORES, in_parallel, progress, row_blocks, spans
 from . import kernels
 from .frame import Frame, error_share, take
+from .tiled import nearest_first
 
 QUERY_VALUES = 2**24
 
@@ -14,6 +15,8 @@ QUERY_VALUES = 2**24
 def nearest(points: np.ndarray, frame: Frame, rows: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     radii, ids = np.full((len(rows), k), np.inf), np.zeros((len(rows), k), np.int32)
     radii[:, 0], ids[:, 0] = 0.0, rows
+    if k == 1:
+        return radii, ids
 
     def bounded(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         moved = frame.apply(block)
@@ -24,7 +27,7 @@ def nearest(points: np.ndarray, frame: Frame, rows: np.ndarray, k: int) -> tuple
         left, block, moved_block, block_floors = columns
         span, queries, moved, floors = part
         lower = floors[:, None] + block_floors - 2 * (moved @ moved_block.T)
-        kernels.merge(lower, queries, rows[span], block, left, frame.scale, (radii[span], ids[span]))
+        kernels.merge(lower, queries, rows[span], block, left, frame.scale, (radii[span, 1:], ids[span, 1:]))
 
     size = max(1, min(-(-len(rows) // CORES), QUERY_VALUES // points.shape[1] // CORES, 1024))
     parts = spans(len(rows), size)
@@ -36,4 +39,6 @@ def nearest(points: np.ndarray, frame: Frame, rows: np.ndarray, k: int) -> tuple
             for span, block in row_blocks(points, most_rows=2048):
                 in_parallel(partial(scan, (span.start, block, *bounded(block))), prepared)
                 bar.update(len(block))
+    for span in parts:
+        radii[span, 1:], ids[span, 1:] = nearest_first(radii[span, 1:], ids[span, 1:], k - 1)
     return radii, ids

@@ -25,11 +25,11 @@ def nearest(points: np.ndarray, frame: Frame, k: int) -> tuple[np.ndarray, np.nd
     blocks = spans(count, TILE)
     coarse = [frame.apply(points[order[block]]).astype(np.float32) for block in blocks]
     capacity = min(k + max(k, 400), 2 * count + 2)  # room for a clump that straddles rank k
-    pool = (
-        np.empty((count, capacity), np.float32),  # each candidate's lower bound
-        np.empty((count, capacity), np.int32),  # its row
-        np.zeros(count, np.int32),  # how many candidates
-        np.full(count, np.inf, np.float32),  # the limit: no dropped point's lower bound is below it
+    pool = kernels.Pool(
+        lowers=np.empty((count, capacity), np.float32),
+        others=np.empty((count, capacity), np.int32),
+        counts=np.zeros(count, np.int32),
+        limits=np.full(count, np.inf, np.float32),
     )
     locks = [Lock() for _ in blocks]
 
@@ -51,15 +51,15 @@ def nearest(points: np.ndarray, frame: Frame, k: int) -> tuple[np.ndarray, np.nd
         rows = order[block]
         exact, others = np.full((len(rows), capacity), np.inf), np.zeros((len(rows), capacity), np.int32)
         kernels.measure(block.start, k, points, order, slack, pool, (exact, others))
-        used = max(k, pool[2][block].max())
-        radii[rows], ids[rows] = _nearest_first(exact[:, :used], others[:, :used], k)
-        proved[rows] = (radii[rows, -1] * frame.scale) ** 2 < pool[3][block]
+        used = max(k, pool.counts[block].max())
+        radii[rows], ids[rows] = nearest_first(exact[:, :used], others[:, :used], k)
+        proved[rows] = (radii[rows, -1] * frame.scale) ** 2 < pool.limits[block]
 
     in_parallel(refine, blocks, "Measuring radii")
     return radii, ids, proved
 
 
-def _nearest_first(radii: np.ndarray, ids: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def nearest_first(radii: np.ndarray, ids: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     order = radii.argsort(axis=1)[:, : k + 1]
     nearest = np.take_along_axis(radii, order, axis=1)
     tied = (nearest[:, 1:] == nearest[:, :-1]).any(axis=1)
