@@ -1,3 +1,4 @@
+import functools
 import json
 import signal
 import subprocess
@@ -12,16 +13,21 @@ from filelock import FileLock
 from scipy import stats
 
 import tokengeo as tg
+from tokengeo.cli import main
+from tokengeo.probing import runs
 from tokengeo.probing.whitening import whiten
 from tokengeo.sources import probed as stored_runs
 
 IDS = [599, 0, 200, 258, 31]
 
 
+load_once = functools.cache(transformers.AutoModelForCausalLM.from_pretrained)
+
+
 @torch.no_grad()
 def plain_loop(folder, prompt, m, expected=False):
     """The m distributions along the greedy response, with no cache and no batch."""
-    network = transformers.AutoModelForCausalLM.from_pretrained(folder)
+    network = load_once(folder)
     table = network.get_input_embeddings().weight
     window, found = table[prompt], []
     for _ in range(m):
@@ -96,50 +102,44 @@ def test_frequencies_are_samples_of_the_models_distribution(tiny_gpt2, tmp_path)
     np.testing.assert_allclose(tg.probe(tiny_gpt2, 2, IDS, m=4, repeats=20).points.sum(axis=1), 1, rtol=1e-5)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
-def test_a_stopped_run_resumes_to_the_same_result(tiny_gpt2, tmp_path, stop):
-    folder, settings = tmp_path / "run", {"tokens": range(120), "m": 20, "batch_size": 2}
-    command = [
-        sys.executable,
-        "-m",
-        "tokengeo",
-        "probe",
-        tiny_gpt2,
-        "--tokens",
-        ":120",
-        "--m",
-        "20",
-        "--batch-size",
-        "2",
-        "--out",
-        folder,
-    ]
+def done(folder):
+    return json.loads((folder / "probe.json").read_text())["done"] if (folder / "probe.json").exists() else 0
 
-    def done():
-        return json.loads((folder / "probe.json").read_text())["done"] if (folder / "probe.json").exists() else 0
 
-    with subprocess.Popen(
-        command,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        while done() < 10 and process.poll() is None:
+def kill(arguments, folder, _):
+    with subprocess.Popen([sys.executable, "-m", "tokengeo", *arguments]) as process:
+        while done(folder) < 10 and process.poll() is None:
             time.sleep(0.005)
-        process.send_signal(stop)
-        message = process.communicate()[1]
-    assert 10 <= done() < 120
-    if stop == signal.SIGINT:
-        assert (process.returncode, message) == (
-            130,
-            "tokengeo: stopped. The same command resumes the run.\n",
-        )
+        process.kill()
+
+
+def press_ctrl_c(arguments, folder, capsys):
+    """At the worst moment: a batch's rows are written, but not yet counted."""
+    write = runs._write_state
+
+    def interrupted(folder, state):
+        if state["done"] > 10:
+            signal.default_int_handler(signal.SIGINT, None)
+        write(folder, state)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(runs, "_write_state", interrupted)
+        assert main(arguments) == 130
+    assert capsys.readouterr().err == "tokengeo: stopped. The same command resumes the run.\n"
+
+
+@pytest.mark.parametrize("stop", [kill, press_ctrl_c])
+def test_a_stopped_run_resumes_to_the_same_result(tiny_gpt2, tmp_path, capsys, stop):
+    folder, settings = tmp_path / "run", {"tokens": range(60), "m": 20, "batch_size": 2}
+    flags = ["--tokens", ":60", "--m", "20", "--batch-size", "2", "--out", str(folder)]
+    stop(["probe", str(tiny_gpt2), *flags], folder, capsys)
+    assert 10 <= done(folder) < 60
     with pytest.raises(ValueError, match="Run the same probe again"):
         tg.load_probe(folder)
     with pytest.raises(ValueError, match="m was 20, now 21"):
         tg.probe(tiny_gpt2, out=folder, **settings | {"m": 21})
     with pytest.raises(ValueError, match="the tokens differ"):
-        tg.probe(tiny_gpt2, out=folder, **settings | {"tokens": range(1, 121)})
+        tg.probe(tiny_gpt2, out=folder, **settings | {"tokens": range(1, 61)})
 
     resumed, whole = (tg.probe(tiny_gpt2, out=out, **settings) for out in (folder, tmp_path / "whole"))
     np.testing.assert_array_equal(resumed.points, whole.points)

@@ -1,7 +1,10 @@
 import json
+import shutil
+import signal
 import threading
 import time
 from email.utils import formatdate
+from urllib.parse import quote
 
 import numpy as np
 import pytest
@@ -11,8 +14,9 @@ from llama_server import llama_server
 from tiny import QuietHandler, serving
 
 import tokengeo as tg
+from tokengeo.probing import connection
 
-KEY = "key-for-the-tests"
+KEY = "made/up+Zq81xKey"
 
 
 @pytest.fixture(autouse=True)
@@ -20,13 +24,19 @@ def key(monkeypatch):
     monkeypatch.setenv("TOKENGEO_API_KEY", KEY)
 
 
-def test_llama_server_agrees_with_the_local_run(program, tiny_gpt2, tmp_path):
+def test_llama_server_agrees_with_the_local_run(program, tiny_gpt2, tiny_llama, tmp_path):
     # Letters, lone continuation and lead bytes, control bytes, whitespace and end-of-text.
     ids = [64, 95, 100, 126, 160, 187, 188, 197, 198, 220, 258, 267, 599]
     local = tg.probe(tiny_gpt2, tokens=ids, ell=4)
     with llama_server(program("llama-server"), tiny_gpt2, tmp_path, KEY) as url:
-        served = tg.probe(tiny_gpt2, tokens=ids, ell=4, server=url)
-        whole = tg.probe(tiny_gpt2, 3, ids, server=url)
+        with pytest.warns(UserWarning, match="'model.gguf' open.*but not its name"):
+            served = tg.probe(tiny_gpt2, tokens=ids, ell=4, server=url)
+        whole = tg.probe(tiny_gpt2, 3, ids, server=url, served_as="model.gguf")
+        wider = shutil.copytree(tiny_llama, tmp_path / "wider")
+        transformers.AutoConfig.from_pretrained(wider, hidden_size=64).save_pretrained(wider)
+        with pytest.raises(ValueError, match="600 tokens in 32 dimensions"):
+            tg.probe(wider, tokens=ids, server=url)
+    assert served.provenance["served"] == "model.gguf"
     ours, theirs = (run.points.reshape(len(ids), 30, 4) for run in (local, served))
     near_tie = ours[:, :, 0] - ours[:, :, 1] < 2e-3
     before_any_tie = near_tie.cumsum(axis=1) - near_tie == 0
@@ -57,13 +67,14 @@ class VLLM(QuietHandler):
             }
             for index, (ids, values) in enumerate(zip(top.indices.tolist(), top.values.tolist()))
         ]
-        return self.answer(200, json.dumps({"choices": server.spoil(choices)}).encode())
+        model = server.names.pop(0) if server.names else request["model"]
+        return self.answer(200, json.dumps({"model": model, "choices": server.spoil(choices)}).encode())
 
 
 @pytest.fixture
 def mock(tiny_gpt2):
     network = transformers.AutoModelForCausalLM.from_pretrained(tiny_gpt2)
-    with serving(VLLM, network=network, requests=[], faults=[], together=None, spoil=reversed_list) as server:
+    with serving(VLLM, network=network, requests=[], faults=[], names=[], together=None, spoil=reversed_list) as server:
         yield server
 
 
@@ -88,16 +99,83 @@ def test_vllms_shape_with_concurrent_requests_and_a_secret_key(mock, through, ti
 
 def test_passing_faults_are_retried_and_retry_after_is_honoured(mock, through, monkeypatch):
     waits = []
-    monkeypatch.setattr("tenacity.nap.time", type("Clock", (), {"sleep": waits.append}))
+    monkeypatch.setattr(connection, "_pause", lambda seconds, _: waits.append(seconds))
     mock.faults += [
         lambda handler: handler.answer(429, Retry_After=7),
         lambda handler: handler.answer(503, Retry_After=formatdate(time.time() + 100, usegmt=True)),
         lambda handler: handler.answer(500),
         lambda handler: None,  # hangs up
+        lambda handler: handler.answer(200, b'{"choices": [{"ind'),
         lambda handler: time.sleep(3),
     ]
-    assert through(timeout=2).points.shape == (3, 6)
-    assert waits == [7, pytest.approx(100, abs=10), 2, 4, 8]
+    assert through(timeout=2, retries=6).points.shape == (3, 6)
+    assert waits == [7, pytest.approx(100, abs=10), 2, 4, 8, 16]
+
+
+@pytest.mark.parametrize("answers", [True, False], ids=["told to wait", "awaiting an answer"])
+def test_ctrl_c_ends_any_wait(mock, through, answers):
+    over, outlasted = threading.Event(), []
+
+    def interrupt(handler):
+        if answers:
+            handler.answer(429, Retry_After=30)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        outlasted.append(not over.wait(20))
+
+    mock.faults.append(interrupt)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            through()
+    finally:
+        over.set()
+        signal.signal(signal.SIGINT, before)
+    assert not any(outlasted) and len(mock.requests) == 1
+
+
+def test_answers_from_another_model_are_never_stored(mock, through, tiny_gpt2, tmp_path):
+    mock.names += ["other"]
+    with pytest.raises(ValueError, match="answers as 'other'.*served_as="):
+        through()
+    mock.names += ["ours", "ours", "ours", "other"]
+    with pytest.raises(ValueError, match="began as 'ours', but now answers as 'other'"):
+        through(served_as="ours", batch_size=1)
+    assert json.loads((tmp_path / "run" / "probe.json").read_text())["done"] == 1
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(ValueError, match="was begun with 'ours'"):
+        patch.setattr(connection.Connection, "listed_models", lambda _: {"ours": {}})
+        mock.names += ["other"]
+        through(served_as="ours")
+    local = tg.probe(tiny_gpt2, tokens=range(3), m=2)
+    np.testing.assert_allclose(through(served_as="ours").points, local.points, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["127.0.0.1:8000", "http://", "http://[::1/v1", "http://127.0.0.1:port", "http://127.0.0.1:99999", "http://a..b"],
+)
+def test_a_bad_url_is_refused_before_any_request(url):
+    with pytest.raises(ValueError, match="must be a URL"):
+        connection.Connection(url, 1, 1, 0)
+
+
+@pytest.mark.parametrize(
+    "echo",
+    [
+        json.dumps({"got": KEY}).replace("/", "\\/"),
+        '{"got": "' + "".join(f"\\u{ord(letter):04x}" for letter in KEY) + '"}',
+        f"got {quote(KEY, safe='')}",
+        f"got ...{KEY[-8:]}",
+    ],
+)
+def test_an_echo_of_the_key_is_withheld(mock, through, echo):
+    mock.faults += [
+        lambda handler: handler.answer(400, echo.encode()),
+        lambda handler: handler.answer(400, b"too long"),
+    ]
+    with pytest.raises(OSError, match=r"400: \(withheld"):
+        through()
+    with pytest.raises(OSError, match="400: too long"):
+        through()
 
 
 @pytest.mark.parametrize(
@@ -140,6 +218,15 @@ def with_positions(edit):
         (with_positions(lambda top: [dict(zip("abc", top.values()))]), "by text, not by id"),
         (with_positions(lambda top: [{**top, "token_id:9999": -9}]), "same model"),
         (lambda choices: None, "not a completion"),
+        (lambda choices: ["text"], "not a completion"),
+        (lambda choices: [{**choice, "logprobs": [0.5]} for choice in choices], "not a completion"),
+        (with_positions(lambda top: [list(top)]), "by text, not by id"),
+        *(
+            (with_positions(lambda top, value=value: [dict.fromkeys(top, value)]), "null, positive or no numbers")
+            for value in (None, 3.5, float("nan"), "-1")
+        ),
+        (with_positions(lambda top: [dict.fromkeys(top, -0.1)]), "cannot add up to 1"),
+        (with_positions(lambda top: [dict.fromkeys(top, -90.0)]), "not logits"),
     ],
 )
 def test_a_bad_answer_is_an_error_that_says_so(mock, through, spoil, message):

@@ -1,8 +1,10 @@
 """Files written by each released format version. They must open in every later release, so never edit them."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import tokengeo as tg
 
@@ -22,3 +24,31 @@ def test_a_probe_run_of_format_1():
     assert (probed.points.shape, probed.responses.shape, len(probed.texts)) == ((2, 6), (2, 2), 2)
     assert (np.diff(probed.points.reshape(2, 2, 3)) < 0).all()
     assert probed.provenance["model"] == "openai-community/gpt2"
+
+
+def test_a_result_of_format_1_is_saved_again_as_format_2(tmp_path):
+    old = tg.load_result(STORED / "result-1")
+    for new in (tg.load_result(old.save(tmp_path)), tg.load_result(STORED / "result-2")):
+        assert new.summary == old.summary and new.tokens.equals(old.tokens) and new.strata.equals(old.strata)
+
+
+def test_a_probe_run_of_format_2():
+    old, new = (tg.load_probe(STORED / name) for name in ("probe-1", "probe-2"))
+    np.testing.assert_allclose(new.points, old.points, rtol=1e-4)
+    assert (new.labels, new.texts, new.provenance) == (old.labels, old.texts, old.provenance)
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("result-1/strata.csv", tg.load_result),
+        ("result-1/tokens.csv", tg.load_result),
+        ("probe-1/points.npy", tg.load_probe),
+    ],
+)
+@pytest.mark.parametrize("cut", [3, 6, 20])
+def test_format_1_has_no_checksums_but_a_cut_is_named(tmp_path, name, read, cut):
+    path = shutil.copytree(STORED, tmp_path / "stored") / name
+    path.write_bytes(path.read_bytes()[:-cut])
+    with pytest.raises(ValueError, match=path.name):
+        read(path.parent)

@@ -13,9 +13,9 @@ from .. import cache
 from ..bounds import probing_bound
 from ..checks import check_choice, check_count, check_ids, check_shape
 from ..sources.probed import Probed
-from ..work import resolve_device
+from ..work import on_device
 from .plan import OTHER_PREFIXES, Plan
-from .runs import run_in
+from .runs import run_in, was_begun
 
 FEWEST_TO_WHITEN = 2048
 
@@ -82,56 +82,72 @@ def probe(
     files = locate(model, revision)
 
     from ..sources import models
+    from .connection import Connection
     from .local import LocalModel
     from .measure import measure
     from .server import Server
 
     config, tokenizer = models.load_config(files).get_text_config(), models.require_tokenizer(files)
+    if not hasattr(config, "vocab_size"):
+        raise ValueError(f"{files.name} is no language model, so it cannot be probed.")
     labels = models.vocabulary(tokenizer)[: config.vocab_size]
     ids = np.arange(len(labels)) if tokens is None else check_ids("tokens", tokens, len(labels))
     if not len(ids) or len(np.unique(ids)) < len(ids):
         raise ValueError("tokens must list at least one id, and none twice.")
-    prefixes = _prefixes(prefix, plan, tokenizer, models.special_tokens(tokenizer)[0])
+    prefixes = _prefixes(prefix, plan, tokenizer, models.special_tokens(tokenizer)[0], len(labels))
     width = plan.width(config.vocab_size)
     check_shape((len(ids), width))
-    _check_fit(plan, config, max(map(len, prefixes)), d, len(ids))
+    _check_fit(plan, config, models.context_length(config), max(map(len, prefixes)), d, len(ids))
 
     settings = {"model": files.name, "revision": files.revision, **asdict(plan), "prefix": prefixes[0]}
+    if server is not None and feedback != "token":
+        raise ValueError("A server takes only tokens as input. Use feedback='token', or run the model locally.")
+    settings |= {"dtype": dtype} if server is None else {"server": server, "served_as": served_as or files.name}
+    if files.former_revision:
+        former = settings | {"revision": files.former_revision}
+        settings = former if was_begun(_folder(out, former, ids), former) else settings
+
+    def decode(responses: list[list[int]]) -> list[str]:
+        """A model can answer with a padding row, which has no text."""
+        return tokenizer.batch_decode([[token for token in row if token < len(labels)] for row in responses])
+
+    def run(backend: Any) -> Probed:
+        return run_in(
+            _folder(out, settings, ids),
+            settings,
+            ids,
+            [labels[token] for token in ids],
+            shape=(width, plan.m),
+            batch=max(1, batch_size // (plan.repeats or 1)),
+            respondent=backend,
+            measure=partial(measure, backend, plan, prefixes, batch_size),
+            decode=decode,
+        )
+
     if server is None:
-        settings["dtype"] = dtype
-        backend: Any = LocalModel(files, resolve_device(device), dtype)
-    else:
-        if feedback != "token":
-            raise ValueError("A server takes only tokens as input. Use feedback='token', or run the model locally.")
-        settings |= {"server": server, "served_as": served_as or files.name}
-        limits = {"concurrency": concurrency, "timeout": timeout, "retries": retries}
-        backend = Server(server, served_as or files.name, tokenizer, config.vocab_size, plan.needs, **limits)  # type: ignore[arg-type]
-    folder = Path(out).expanduser() if out else cache.folder() / "probes" / cache.digest(settings, ids)
-    return run_in(
-        folder,
-        settings,
-        ids,
-        [labels[token] for token in ids],
-        shape=(width, plan.m),
-        batch=max(1, batch_size // (plan.repeats or 1)),
-        measure=partial(measure, backend, plan, prefixes, batch_size),
-        decode=tokenizer.batch_decode,
-    )
+        return on_device(device, lambda chosen: run(LocalModel(files, chosen, dtype)))
+    connection = Connection(server, concurrency, timeout, retries)
+    return run(Server(connection, served_as or files.name, tokenizer, config, plan.needs))
 
 
-def _prefixes(prefix: str | Sequence[int] | None, plan: Plan, tokenizer: Any, start: list[int]) -> list[list[int]]:
+def _folder(out: str | Path | None, settings: dict[str, Any], ids: np.ndarray) -> Path:
+    return Path(out).expanduser() if out else cache.folder() / "probes" / cache.digest(settings, ids)
+
+
+def _prefixes(
+    prefix: str | Sequence[int] | None, plan: Plan, tokenizer: Any, start: list[int], vocabulary: int
+) -> list[list[int]]:
     def encode(text: str) -> list[int]:
         return tokenizer(text, add_special_tokens=False)["input_ids"]
 
     if prefix is None or isinstance(prefix, str):
         first = start + encode(prefix or "")
     else:
-        first = check_ids("prefix", prefix, len(tokenizer)).tolist()
+        first = check_ids("prefix", prefix, vocabulary).tolist()
     return [first] + [first + encode(text) for text in OTHER_PREFIXES if plan.option == "whitened"]
 
 
-def _check_fit(plan: Plan, config: Any, prefix_length: int, d: float | None, count: int) -> None:
-    context = getattr(config, "max_position_embeddings", 10**9)
+def _check_fit(plan: Plan, config: Any, context: int, prefix_length: int, d: float | None, count: int) -> None:
     if prefix_length + plan.m > context:
         raise ValueError(f"The prefix and m={plan.m} need {prefix_length + plan.m} positions; the model has {context}.")
     if plan.option == "whitened" and count < FEWEST_TO_WHITEN:

@@ -12,6 +12,8 @@ from .measure import Advance
 
 
 class LocalModel:
+    served = None
+
     def __init__(self, files: ModelFiles, device: str, dtype: str = "float32") -> None:
         self.files, self.device, self.dtype = files, device, dtype
         self._after_prefix: dict[tuple[int, ...], Any] = {(): None}
@@ -21,39 +23,80 @@ class LocalModel:
         """Loaded on first use, so that a finished run opens without it."""
         return load_network(self.files, "AutoModelForCausalLM", self.device, self.dtype)
 
+    @cached_property
+    def agrees_with_format_1(self) -> bool:
+        """Those runs fed each token's embedding in place of its id. Falcon-H1 and Gemma 3n do more with an id."""
+        by_id, by_vector = self._sample_logits(), self._sample_logits(scale=1.0)
+        return by_vector is not None and torch.allclose(by_id, by_vector, atol=1e-4)
+
+    @cached_property
+    def takes_vectors(self) -> bool:
+        """Gemma 4 takes a token's exact embedding, by looking its id up again, but no other vector."""
+        return self.agrees_with_format_1 and self._sample_logits(scale=0.5) is not None
+
+    @torch.inference_mode()
+    def _sample_logits(self, scale: float | None = None) -> Any:
+        """After one token, fed as its id or as a multiple of its embedding; None if the model will not have that."""
+        ids = torch.tensor([[self.network.config.get_text_config().vocab_size // 2]], device=self.network.device)
+        if scale is None:
+            return self._run(input_ids=ids).logits
+        try:
+            return self._run(inputs_embeds=scale * self.network.get_input_embeddings()(ids)).logits
+        except (ValueError, RuntimeError):
+            return None
+
     def begin(self, prefix: list[int]) -> Advance:
         """The answer takes ids, or one distribution per row, whose mean embedding it then feeds in."""
-        table = self.network.get_input_embeddings()
+        step = self._begin(prefix)
 
         def advance(fed: torch.Tensor) -> torch.Tensor:
             fed = fed.to(self.device)
             if not fed.is_floating_point():
-                return step(table(fed))
+                return step(fed)
+            table = self.network.get_input_embeddings()
             vectors = table(torch.arange(fed.shape[1], device=self.device))  # some layers scale their weights
             return step(fed.to(vectors.dtype) @ vectors)
 
-        step = self.begin_with_vectors(prefix)
         return advance
 
     def begin_with_vectors(self, prefix: list[int]) -> Advance:
         """As `begin`, but the answer takes one embedding vector per row."""
+        return self._begin(prefix)
+
+    def _begin(self, prefix: list[int]) -> Advance:
+        device = self.network.device
         if tuple(prefix) not in self._after_prefix:
-            self._after_prefix[tuple(prefix)] = self._run(input_ids=torch.tensor([prefix], device=self.device)).cache
+            self._after_prefix[tuple(prefix)] = self._run(input_ids=torch.tensor([prefix], device=device)).cache
         cache, fresh = copy.deepcopy(self._after_prefix[tuple(prefix)]), True
 
-        def advance(vectors: torch.Tensor) -> torch.Tensor:
+        def step(fed: torch.Tensor) -> torch.Tensor:
             nonlocal cache, fresh
+            if fed.is_floating_point() and not self.takes_vectors:
+                raise ValueError(
+                    f"{self.files.name} needs token ids, and cannot be fed embeddings. Use feedback='token'."
+                )
             if fresh and cache is not None:  # every row starts from the prefix's single row
-                cache.reorder_cache(torch.zeros(len(vectors), dtype=torch.long, device=self.device))
-            output = self._run(inputs_embeds=vectors[:, None], cache=cache)
+                cache.reorder_cache(torch.zeros(len(fed), dtype=torch.long, device=device))
+            output = self._run(
+                **{"inputs_embeds" if fed.is_floating_point() else "input_ids": fed[:, None]}, cache=cache
+            )
             cache, fresh = output.cache, False
             logits = output.logits[:, -1].float()
             return torch.log_softmax(logits, dim=1, out=logits)  # in place: a new buffer costs more than the sums
 
-        return advance
+        return step
 
     def _run(self, **inputs: Any) -> Any:
-        output = self.network(**inputs, use_cache=True)
+        network = self.network
+        try:
+            output = network(**inputs, use_cache=True)
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            raise ValueError(
+                f"{self.files.name} does not run token by token ({error}), so it cannot be probed."
+            ) from error
         if getattr(output, "cache", None) is None:
-            raise ValueError(f"{self.files.name} does not predict the next token, so it cannot be probed.")
+            raise ValueError(
+                f"{self.files.name} does not predict the next token from a cache, as a decoder does, so it cannot be "
+                "probed. Its embedding can still be tested."
+            )
         return output

@@ -5,16 +5,42 @@ import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from filelock import FileLock, Timeout
 from numpy.lib.format import open_memmap
 
 from .. import __version__
-from ..sources.probed import FILES, FORMAT_VERSION, Probed, load_probe, open_rows
-from ..storage import atomic, read_versioned
+from ..sources.probed import (
+    FILES,
+    FORMAT_VERSION,
+    POINTS,
+    RESPONSES,
+    ROW_TYPES,
+    STATE,
+    TEXTS,
+    TOKENS,
+    Probed,
+    checksum,
+    load_probe,
+    read_files,
+    read_state,
+)
+from ..storage import atomic
 from ..work import progress, spans
+
+
+class Respondent(Protocol):
+    """What a run must know of the model that answers, besides its answers."""
+
+    @property
+    def served(self) -> str | None:
+        """A server's own name for the model."""
+
+    @property
+    def agrees_with_format_1(self) -> bool:
+        """Whether a run of format 1 holds this model's own probabilities."""
 
 
 def run_in(
@@ -24,6 +50,7 @@ def run_in(
     labels: list[str],
     shape: tuple[int, int],
     batch: int,
+    respondent: Respondent,
     measure: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
     decode: Callable[[list[list[int]]], list[str]],
 ) -> Probed:
@@ -34,70 +61,93 @@ def run_in(
     except Timeout:
         raise OSError(f"Another run is writing to {folder}. Wait for it, or give another out=.") from None
     with lock:
-        state = _resume(folder, settings, ids) or _start(folder, settings, ids, labels, shape)
-        offsets = [open_rows(folder / name).offset for name in FILES[:2]]
+        state = _resume(folder, settings, ids, respondent) or _start(folder, settings, ids, labels, shape)
+        if state["done"] < len(ids):
+            if state.get("served") not in (None, respondent.served):
+                raise ValueError(
+                    f"{folder} was begun with {state['served']!r}, but the server now answers as "
+                    f"{respondent.served!r}. Serve the first again, or give another out=."
+                )
+            state["served"] = respondent.served
         with progress(None, "Probing", total=len(ids), initial=state["done"], unit="token") as bar:
             for span in spans(len(ids), batch)[state["done"] // batch :]:
-                start = max(span.start, state["done"])
-                if start == span.stop:
+                if state["done"] == span.stop:
                     continue
-                points, responses = measure(ids[start : span.stop])
+                points, responses = measure(ids[state["done"] : span.stop])
                 if points.shape[1] != shape[0] or not np.isfinite(points).all():
                     raise ValueError("The model's output is not a finite number per token. Use dtype='float32'.")
-                for name, offset, rows in zip(FILES, offsets, (points.astype("<f4"), responses.astype("<i4"))):
-                    _write_at(folder / name, offset + start * rows[0].nbytes, rows)
-                state["done"] = span.stop
-                _write_json(folder / "probe.json", state)
+                _append(folder, state, {POINTS: points, RESPONSES: responses})
                 bar.update(len(points))
         if not state["finished"]:
-            _write_json(folder / "texts.json", decode(open_rows(folder / "responses.npy").tolist()))
-            _write_json(folder / "probe.json", {**state, "finished": True})
+            texts = decode(open_memmap(folder / RESPONSES, "r").tolist())
+            _write_json(folder / TEXTS, texts)
+            state["checksums"][TEXTS], state["finished"] = checksum(texts), True
+            _write_state(folder, state)
     return load_probe(folder)
 
 
-def _resume(folder: Path, settings: dict[str, Any], ids: np.ndarray) -> dict[str, Any] | None:
-    if not (folder / "probe.json").exists():
+def was_begun(folder: Path, settings: dict[str, Any]) -> bool:
+    return (folder / STATE).exists() and read_state(folder)["settings"] == settings
+
+
+def _resume(folder: Path, settings: dict[str, Any], ids: np.ndarray, respondent: Respondent) -> dict[str, Any] | None:
+    if not (folder / STATE).exists():
         if present := [name for name in FILES if (folder / name).exists()]:
             raise ValueError(f"{folder} has a {present[0]} that no probe wrote. Give an empty folder as out=.")
         return None
-    state = read_versioned(folder / "probe.json", FORMAT_VERSION)
+    state = read_state(folder)
     if not state["done"]:
         return None  # nothing to lose, and the other files may be missing
-    stored = state["settings"]
-    names = [name for name in {**stored, **settings} if stored.get(name) != settings.get(name)]
-    changes = [f"{name} was {stored.get(name)!r}, now {settings.get(name)!r}" for name in names]
-    if json.loads((folder / "tokens.json").read_bytes())["ids"] != ids.tolist():
+    before, stored = state["settings"], read_files(folder, state)
+    names = [name for name in {**before, **settings} if before.get(name) != settings.get(name)]
+    changes = [f"{name} was {before.get(name)!r}, now {settings.get(name)!r}" for name in names]
+    if stored[TOKENS]["ids"] != ids.tolist():
         changes.append("the tokens differ")
     if changes:
         raise ValueError(f"{folder} holds a run with other settings: {'; '.join(changes)}. Give another out=.")
-    return {"format_version": FORMAT_VERSION, **state}
+    if "checksums" not in state:
+        if not respondent.agrees_with_format_1:
+            raise ValueError(
+                f"{folder} was probed by an earlier release, which fed this model vectors in place of ids and so "
+                "read wrong probabilities. Delete that folder, or give another out=."
+            )
+        state["checksums"] = {name: checksum(content, state["done"]) for name, content in stored.items()}
+        _write_state(folder, state)
+    return state
 
 
 def _start(
     folder: Path, settings: dict[str, Any], ids: np.ndarray, labels: list[str], shape: tuple[int, int]
 ) -> dict[str, Any]:
+    if (folder / "config.json").exists() and folder.resolve() == Path(settings["model"]):
+        raise ValueError(f"{folder} is the model's own folder, and a run there would hide it. Give another out=.")
     if (needed := 4 * len(ids) * sum(shape)) > shutil.disk_usage(folder).free:
         raise OSError(f"This run needs {needed / 1e9:.1f} GB, more than is free in {folder}. Give another out=.")
-    state = {
-        "format_version": FORMAT_VERSION,
-        "version": __version__,
-        "settings": settings,
-        "done": 0,
-        "finished": False,
-    }
-    _write_json(folder / "probe.json", state)
-    _write_json(folder / "tokens.json", {"ids": ids.tolist(), "labels": labels})
-    for name, dtype, columns in zip(FILES, ("<f4", "<i4"), shape):
+    tokens = {"ids": ids.tolist(), "labels": labels}
+    checksums = {TOKENS: checksum(tokens), POINTS: 0, RESPONSES: 0}
+    state = {"version": __version__, "settings": settings, "done": 0, "finished": False, "checksums": checksums}
+    _write_state(folder, state)
+    _write_json(folder / TOKENS, tokens)
+    for (name, dtype), columns in zip(ROW_TYPES.items(), shape):
         open_memmap(folder / name, "w+", dtype, (len(ids), columns)).flush()
     return state
 
 
-def _write_at(path: Path, position: int, rows: np.ndarray) -> None:
-    with path.open("r+b") as file:  # not through a map, whose pages would stay in memory
-        file.seek(position)
-        file.write(rows.tobytes())
-        file.flush()
-        os.fsync(file.fileno())
+def _append(folder: Path, state: dict[str, Any], batch: dict[str, np.ndarray]) -> None:
+    for name, values in batch.items():
+        rows, header = values.astype(ROW_TYPES[name]), open_memmap(folder / name, "r").offset
+        with (folder / name).open("r+b") as file:  # not through a map, whose pages would stay in memory
+            file.seek(header + state["done"] * rows[0].nbytes)
+            file.write(rows.tobytes())
+            file.flush()
+            os.fsync(file.fileno())
+        state["checksums"][name] = checksum(rows, so_far=state["checksums"][name])
+    state["done"] += len(rows)
+    _write_state(folder, state)
+
+
+def _write_state(folder: Path, state: dict[str, Any]) -> None:
+    _write_json(folder / STATE, {"format_version": FORMAT_VERSION, **state})
 
 
 def _write_json(path: Path, value: Any) -> None:

@@ -4,107 +4,140 @@ We ask for one token at a time and append the likeliest id ourselves. So end-of-
 server's own sampling settings play no part.
 """
 
-import os
-import time
-from email.utils import parsedate_to_datetime
-from functools import cached_property, partial
-from typing import Any
+import math
+import re
+import warnings
+from functools import cached_property
+from typing import Any, NamedTuple
 
-import httpx2
 import torch
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
-from ..checks import check_count
-from ..work import in_parallel, spans
+from ..work import spans
+from .connection import Connection
 from .measure import Advance
 
-KEY_VARIABLE = "TOKENGEO_API_KEY"
 PROMPTS_PER_REQUEST = 8
-LONGEST_WAIT = 600  # seconds; a server that asks for more is reported instead
+ROUNDING = 0.05  # by how much a server's probabilities may miss a sum of 1, in half precision
 
 
-class Unavailable(OSError):
-    """A fault that may pass."""
+class Greeting(NamedTuple):
+    """What the first answer shows about the server."""
 
-    def __init__(self, message: str, wait: float | None = None) -> None:
-        super().__init__(message)
-        self.wait = wait
+    model: Any
+    steering: dict[str, Any]
 
 
 class Server:
-    def __init__(
-        self,
-        url: str,
-        name: str,
-        tokenizer: Any,
-        vocabulary: int,
-        needs: int | None,
-        concurrency: int,
-        timeout: float,
-        retries: int,
-    ) -> None:
-        if "@" in url or "?" in url:
-            raise ValueError(f"The server's URL is saved with the run. Put its key in {KEY_VARIABLE} instead.")
-        if not url.startswith(("http://", "https://")):
-            raise ValueError(f"server must be a URL such as http://127.0.0.1:8000/v1, not {url!r}.")
-        self.url = url.rstrip("/").removesuffix("/completions").removesuffix("/v1") + "/v1/completions"
-        self.name, self.vocabulary, self.needs, self.timeout = name, vocabulary, needs or vocabulary, timeout
-        self.concurrency, self.retries = (
-            check_count("concurrency", concurrency),
-            check_count("retries", retries, 0),
-        )
+    agrees_with_format_1 = True
+
+    def __init__(self, connection: Connection, name: str, tokenizer: Any, config: Any, needs: int | None) -> None:
+        self.connection, self.name, self.tokenizer, self.config = connection, name, tokenizer, config
+        self.vocabulary = config.vocab_size
+        self.needs = needs or self.vocabulary
         self.letter = tokenizer("a", add_special_tokens=False)["input_ids"][-1]
-        self._key = os.environ.get(KEY_VARIABLE, "").strip()
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise ValueError(f"{KEY_VARIABLE} holds characters that no key has. Set it again.")
+
+    @property
+    def served(self) -> str | None:
+        return None if self._greeting.model is None else self._shown(self._greeting.model)
 
     def begin(self, prefix: list[int]) -> Advance:
         columns: list[list[int]] = []
 
         def advance(fed: torch.Tensor) -> torch.Tensor:
             columns.append(fed.tolist())
-            prompts = [[*prefix, *row] for row in zip(*columns)]
-            batches = [prompts[span] for span in spans(len(prompts), PROMPTS_PER_REQUEST)]
-            return torch.cat(in_parallel(partial(self._log_p, self._steering), batches, workers=self.concurrency))
+            return self._log_p([[*prefix, *row] for row in zip(*columns)])
 
         return advance
 
     @cached_property
-    def _steering(self) -> dict[str, Any]:
+    def _greeting(self) -> Greeting:
         """llama.cpp drops a position that ends in incomplete UTF-8, so make it pick a plain letter.
 
         It reports probabilities from before this bias. Other servers may not, so they are never given it.
         """
         bias = {"logit_bias": {str(self.letter): 100}}
-        (choice,) = self._complete([[self.letter]], bias)
-        if "content" not in (choice.get("logprobs") or {}):
-            return {}
-        top = self._entries(choice)
-        if top.get(self.letter, -1.0) > -1e-9:
+        (answer,) = self.connection.complete([self._request([[self.letter]], bias)])
+        model, (logprobs,) = self._unpack(answer, 1)
+        self._check_model(model)
+        if "content" not in logprobs:
+            return Greeting(model, {})
+        if self._entries(logprobs).get(self.letter, -1.0) > -1e-9:
             raise ValueError("The server applies logit_bias before it reports probabilities, which spoils them.")
-        return bias
+        return Greeting(model, bias)
 
-    def _log_p(self, steering: dict[str, Any], prompts: list[list[int]]) -> torch.Tensor:
+    def _check_model(self, model: Any) -> None:
+        """llama-server answers whatever name it is asked for, but lists the shape of the file that it has open."""
+        listed = self.connection.listed_models()
+        shape = listed.get(str(model), {}).get("meta")
+        if not (isinstance(shape, dict) and {"n_vocab", "n_embd"} <= shape.keys()):
+            if model not in (None, self.name) and self.name not in listed:
+                raise ValueError(
+                    f"The server answers as {self._shown(model)!r}, not as {self.name!r}. If that is the same "
+                    "model, give that name as served_as=."
+                )
+            return
+        sizes = (self.vocabulary, len(self.tokenizer), self.tokenizer.vocab_size)  # with and without padding
+        if shape["n_vocab"] not in sizes or shape["n_embd"] != self.config.hidden_size:
+            theirs = self._shown(f"{shape['n_vocab']} tokens in {shape['n_embd']} dimensions")
+            raise ValueError(
+                f"The server has {self._shown(model)!r} open, with {theirs}, but {self.name} has "
+                f"{self.vocabulary} in {self.config.hidden_size}. Serve the same model."
+            )
+        if _letters(self.name.rpartition("/")[2]) not in _letters(str(model)):
+            warnings.warn(
+                f"The server has {self._shown(model)!r} open. That has the shape of {self.name} but not its name, "
+                "so check that it is the same model.",
+                stacklevel=2,
+            )
+
+    def _log_p(self, prompts: list[list[int]]) -> torch.Tensor:
         """Log-probabilities, with −∞ for those that the server was not asked for."""
+        batches = spans(len(prompts), PROMPTS_PER_REQUEST)
         log_p = torch.full((len(prompts), self.vocabulary), -torch.inf)
-        for row, choice in enumerate(self._complete(prompts, steering)):
-            top = self._entries(choice)
-            log_p[row, list(top)] = torch.tensor(list(top.values()))
+        # Whole distributions take megabytes each as JSON, so only a few answers are held at a time.
+        at_once = max(self.connection.concurrency, 2**20 // (PROMPTS_PER_REQUEST * self.needs))
+        for group in (batches[span] for span in spans(len(batches), at_once)):
+            requests = [self._request(prompts[batch], self._greeting.steering) for batch in group]
+            for batch, answer in zip(group, self.connection.complete(requests)):
+                model, choices = self._unpack(answer, len(prompts[batch]))
+                if model != self._greeting.model:
+                    raise ValueError(
+                        f"The server began as {self.served!r}, but now answers as {self._shown(model)!r}. "
+                        "Serve the first again, and run again to resume."
+                    )
+                for row, top in enumerate(map(self._entries, choices), batch.start):
+                    self._check_distribution(list(top.values()))
+                    log_p[row, list(top)] = torch.tensor(list(top.values()))
         return log_p
 
-    def _entries(self, choice: dict[str, Any]) -> dict[int, float]:
-        logprobs = choice.get("logprobs") or {}
-        positions = logprobs.get("content") or logprobs.get("top_logprobs") or []
-        if len(positions) != 1 or not positions[0]:
+    def _request(self, prompts: list[list[int]], steering: dict[str, Any]) -> dict[str, Any]:
+        settings = {"max_tokens": 1, "temperature": 0, "logprobs": self.needs, "return_tokens_as_token_ids": True}
+        return {"model": self.name, "prompt": prompts, **settings, **steering}
+
+    def _unpack(self, answer: Any, prompts: int) -> tuple[Any, list[dict[str, Any]]]:
+        """The model that the answer names, and each prompt's `logprobs`."""
+        parts = answer if isinstance(answer, list) else [answer]  # llama.cpp has answered a batch with a list
+        try:
+            (model,) = {part.get("model") for part in parts}
+            choices = sorted((choice for part in parts for choice in part["choices"]), key=lambda one: one["index"])
+            found = [dict(choice.get("logprobs") or {}) for choice in choices]
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise ValueError(f"The answer from {self.connection.url} is not a completion. Check the URL.") from None
+        if [choice["index"] for choice in choices] != list(range(prompts)):
+            raise ValueError(f"The server dropped a position: it answered {len(choices)} of {prompts} prompts.")
+        return model, found
+
+    def _entries(self, logprobs: dict[str, Any]) -> dict[int, float]:
+        positions = logprobs.get("content") or logprobs.get("top_logprobs")
+        if not isinstance(positions, list) or len(positions) != 1 or not positions[0]:
             raise ValueError("The server dropped a position: it gave no log-probabilities for the next token.")
         try:
             if logprobs.get("content"):
-                pairs = [(entry["id"], entry["logprob"]) for entry in positions[0]["top_logprobs"]]
+                top = {int(entry["id"]): entry["logprob"] for entry in positions[0]["top_logprobs"]}
             else:
-                pairs = [(int(name.split("token_id:")[1]), value) for name, value in positions[0].items()]
-        except (KeyError, IndexError, ValueError, TypeError):
+                top = {int(name.split("token_id:")[1]): value for name, value in positions[0].items()}
+        except (KeyError, IndexError, ValueError, TypeError, AttributeError, OverflowError):
             raise ValueError("The server names tokens by text, not by id. Use vLLM or llama.cpp.") from None
-        top = {token: -torch.inf if value is None else max(float(value), -1e4) for token, value in pairs}
         if len(top) < self.needs:
             raise ValueError(
                 f"The server gave too few log-probabilities: {len(top)} of the {self.needs:,} needed. "
@@ -112,77 +145,26 @@ class Server:
             )
         if not 0 <= min(top) <= max(top) < self.vocabulary:
             raise ValueError(f"The server gave token id {max(top)}, which this model lacks. Is it the same model?")
-        return top
+        if not all(type(value) in (int, float) and value <= 1e-4 for value in top.values()):
+            raise ValueError(
+                "The server gave log-probabilities that are null, positive or no numbers. Serve the model in "
+                "float32 or bfloat16, and have it send log-probabilities (vLLM: --logprobs-mode raw_logprobs)."
+            )
+        return {token: float(max(value, -1e4)) for token, value in top.items()}
 
-    def _complete(self, prompts: list[list[int]], steering: dict[str, Any]) -> list[dict[str, Any]]:
-        body = {
-            "model": self.name,
-            "prompt": prompts,
-            "max_tokens": 1,
-            "temperature": 0,
-            "logprobs": self.needs,
-        }
-        retrying = Retrying(
-            retry=retry_if_exception_type(Unavailable),
-            stop=stop_after_attempt(self.retries + 1),
-            wait=_wait,
-            reraise=True,
-        )
-        try:
-            response = retrying(self._post, {**body, "return_tokens_as_token_ids": True, **steering})
-        except Unavailable as error:
-            raise OSError(f"{error} Gave up after {self.retries + 1} tries; run again to resume.") from None
-        try:
-            answer = response.json()
-            # llama.cpp has answered a batch with a list of whole completions.
-            choices = [
-                choice for part in (answer if isinstance(answer, list) else [answer]) for choice in part["choices"]
-            ]
-            choices.sort(key=lambda choice: choice["index"])
-        except (ValueError, KeyError, TypeError):
-            raise ValueError(f"The answer from {self.url} is not a completion. Check the URL.") from None
-        if [choice["index"] for choice in choices] != list(range(len(prompts))):
-            raise ValueError(f"The server dropped a position: it answered {len(choices)} of {len(prompts)} prompts.")
-        return choices
+    def _check_distribution(self, log_p: list[float]) -> None:
+        """Raw logits can all be negative, but are not the largest values of any distribution."""
+        total = math.fsum(map(math.exp, log_p))
+        most_of_the_rest = (self.vocabulary - len(log_p)) * math.exp(min(log_p))
+        if not 1 - ROUNDING - most_of_the_rest < total < 1 + ROUNDING:
+            raise ValueError(
+                "The server's probabilities cannot add up to 1. Have it send log-probabilities, not logits "
+                "(vLLM: --logprobs-mode raw_logprobs)."
+            )
 
-    @cached_property
-    def _client(self) -> httpx2.Client:
-        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        return httpx2.Client(headers=headers, timeout=self.timeout)
-
-    def _post(self, body: dict[str, Any]) -> httpx2.Response:
-        try:
-            response = self._client.post(self.url, json=body)
-        except httpx2.RequestError as error:
-            raise Unavailable(f"No answer from {self.url} ({type(error).__name__}). Is the server up?") from None
-        status = response.status_code
-        if status == 200:
-            return response
-        if status in (401, 403):  # such answers often quote a part of the key
-            raise OSError(f"{self.url} answered {status}. Set {KEY_VARIABLE} to the server's key.")
-        text = response.text.replace(self._key, "[key]") if self._key else response.text
-        message = f"{self.url} answered {status}: {text[:300]}"
-        wait = _seconds(response.headers.get("Retry-After"))
-        if wait and wait > LONGEST_WAIT:
-            raise OSError(f"{message} It asks to wait {wait:.0f} s; run again then to resume.")
-        raise Unavailable(message, wait) if status in (408, 429) or status >= 500 else OSError(message)
+    def _shown(self, words: Any) -> str:
+        return self.connection.shown(str(words))
 
 
-def _wait(state: RetryCallState) -> float:
-    asked = getattr(state.outcome and state.outcome.exception(), "wait", None)
-    return min(0.25 * 2**state.attempt_number, 30) if asked is None else asked
-
-
-def _seconds(retry_after: str | None) -> float | None:
-    """Retry-After is a number of seconds or a date."""
-    if retry_after is None:
-        return None
-    try:
-        wait = (
-            float(retry_after)
-            if retry_after[:1].isdigit()
-            else parsedate_to_datetime(retry_after).timestamp() - time.time()
-        )
-    except ValueError:
-        return None
-    return max(wait, 0.0)
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
