@@ -1,11 +1,12 @@
 """The `tokengeo` command."""
 
 import argparse
+import io
 import os
 import re
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,10 @@ PROBE_EXAMPLES = """examples:
 
 The same command resumes a stopped run. `tokengeo fibertest run --out out` tests a finished one.
 """
-REMEDIES = "key|label_column|drop_columns|header|sep|decimal|skip_rows|encoding|layer|text|out|precision|embedding"
+REMEDIES = (
+    "key|label_column|drop_columns|header|sep|decimal|skip_rows|encoding|encoding_errors|layer|text|out|precision|"
+    "embedding|device|dtype|served_as|feedback"
+)
 
 
 def token_ids(text: str) -> list[int]:
@@ -54,7 +58,7 @@ def parser() -> argparse.ArgumentParser:
 
     test = commands.add_parser("fibertest", help="test each point's neighbourhood", epilog=FIBERTEST_EXAMPLES, **style)
     add = test.add_argument
-    add("source", help="a hub name, an alias, a model folder, a probe run or a file of points")
+    add("source", help="a hub name, an alias, a model folder, a GGUF file, a probe run or a file of points")
     add("--out", type=Path, metavar="DIR", help="the folder for strata.csv, tokens.csv and summary.json")
     add("--method", choices=["paper", "calibrated"], help="default: paper")
     add("--alpha", type=float, help="the significance level (default: 0.001)")
@@ -84,6 +88,7 @@ def parser() -> argparse.ArgumentParser:
     add("--decimal", help="the decimal mark")
     add("--skip-rows", type=int, metavar="N", help="lines to skip at the top")
     add("--encoding", help="default: UTF-8")
+    add("--encoding-errors", choices=["strict", "backslashreplace", "replace"], help="default: strict")
 
     probe = commands.add_parser("probe", help="recover the token space by prompting", epilog=PROBE_EXAMPLES, **style)
     add = probe.add_argument
@@ -114,11 +119,19 @@ def parser() -> argparse.ArgumentParser:
 
 
 def run_fibertest(out: Path | None = None, **arguments: Any) -> None:
-    if out is not None and out.is_file():  # now, rather than after the counting
-        raise OSError(f"{out} is a file. Give a folder as --out.")
+    from .result_files import check_destination
+
+    if out is not None:  # now, rather than after the counting
+        check_destination(out.expanduser(), [arguments["source"], arguments.get("text")])
     result = tg.fibertest(**arguments)
+    saved = result.save(out) if out else None  # before printing, which a closed pipe would end
     row = result.summary
     print(f"{row['model']}: {row['points']:,} points in {row['latent_dimension']:,} dimensions")
+    for role, names in row.get("columns", {}).items():
+        if names:
+            print(f"{role.replace('_', ' ')}: {', '.join(map(repr, names))}")
+    if "quantisation" in row:
+        print(f"stored as {row['quantisation']}")
     print(
         f"method {row['method']}, precision {row['precision']}, alpha {row['alpha']:g}, Holm over {row['holm_family']}"
     )
@@ -128,7 +141,7 @@ def run_fibertest(out: Path | None = None, **arguments: Any) -> None:
     print(f"median dimension: {', '.join(medians) or 'none'}")
     if strongest := list(result.tokens[result.tokens.rejects_manifold].nsmallest(5, "p_manifold").token):
         print(f"least p at: {', '.join(map(repr, strongest))}")
-    print(f"Saved in {result.save(out)}" if out else "Nothing was saved. Give --out DIR for the tables.")
+    print(f"Saved in {saved}" if saved else "Nothing was saved. Give --out DIR for the tables.")
 
 
 def run_probe(**arguments: Any) -> None:
@@ -136,29 +149,43 @@ def run_probe(**arguments: Any) -> None:
     print(f"{len(probed.points):,} tokens with {probed.points.shape[1]:,} coordinates each. Saved in {probed.folder}")
 
 
-def in_flags(message: str) -> str:
-    """A message's remedy as it is typed here: `label_column=0` becomes `--label-column 0`."""
+def in_flags(message: str, given: Iterable[Any] = ()) -> str:
+    """A message's remedy as it is typed here: `label_column=0` becomes `--label-column 0`.
+
+    The arguments that were `given` stay as they are, such as the path `runs/layer=6/points.csv`.
+    """
 
     def flag(found: re.Match) -> str:
-        name, value = found[1].replace("_", "-"), (found[2] or "").strip("[]")
+        if not found["name"]:
+            return found[0]
+        name, value = found["name"].replace("_", "-"), (found["value"] or "").strip("[]")
         return f"--no-{name}" if value == "False" else f"--{name} {'' if value == 'True' else value}".strip()
 
-    return re.sub(rf"\b({REMEDIES})=(\[\d*\]|\w+|'[^']*')?", flag, message)
+    typed = [str(value) for value in given if isinstance(value, str | Path) and "=" in str(value)]
+    spellings = {str(form) for text in typed for form in (text, Path(text), os.path.abspath(os.path.expanduser(text)))}
+    kept = [re.escape(text) for text in sorted(spellings, key=len, reverse=True)]
+    remedy = rf"(?<![^\s(])(?P<name>{REMEDIES})=(?P<value>\[\d*\]|\w+|'[^']*')?"
+    return re.sub("|".join([*kept, remedy]), flag, message)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show Ġ
     arguments = vars(parser().parse_args(argv))
     command = arguments.pop("command")
+
+    def complain(message: object) -> None:
+        print(f"tokengeo: {in_flags(str(message), arguments.values())}", file=sys.stderr)
+
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch then takes huge pages on Linux, which speeds probing
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: print(f"tokengeo: warning: {message}", file=sys.stderr)
+        warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
         try:
             (run_fibertest if command == "fibertest" else run_probe)(**arguments)
         except (ValueError, OSError) as error:
-            print(f"tokengeo: {in_flags(str(error))}", file=sys.stderr)
+            complain(error)
             return 1
         except KeyboardInterrupt:
-            kept = " The same command resumes the run." if command == "probe" else ""
-            print(f"tokengeo: stopped.{kept}", file=sys.stderr)
+            complain("stopped. The same command resumes the run." if command == "probe" else "stopped.")
             return 130
     return 0
