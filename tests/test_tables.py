@@ -136,11 +136,13 @@ def test_keys_come_out_as_written(tmp_path_factory, odd, counted, random):
     assert (cloud.points.tolist(), cloud.labels) == (POINTS.tolist(), keys)
 
 
-def test_word2vecs_first_line_makes_numbers_keys_and_a_time_is_a_label(tmp_path):
+def test_word2vecs_first_line_makes_numbers_keys_and_times_and_places_are_labels(tmp_path):
     (path := tmp_path / "v.txt").write_text("8 30\n" + glove(nodes := [*"31405926"]))
     assert tg.load(path).labels == nodes
     pd.DataFrame(POINTS, times := [f"2024-01-31 10:30:0{at}.5" for at in range(8)]).to_csv(path, header=False)
     assert tg.load(path).labels == times
+    pd.DataFrame(POINTS, places := [f"(3, {at})" for at in range(8)]).to_csv(path, header=False)
+    assert tg.load(path).labels == places
 
 
 def test_quotes_that_r_wrote_are_no_part_of_a_key_and_a_value_too_many_is_none(tmp_path):

@@ -130,7 +130,7 @@ def with_whole_keys(lines: Lines, quoting: int) -> tuple[Lines, int]:
     sample = [cells for _, cells in islice(records(lines(), " ", quoting), SAMPLE_LINES)]
     values = [len(list(takewhile(is_number, reversed(row[1:])))) for row in sample]
     has_header = any(not count and len(row) > max(values) for count, row in zip(values[:10], sample))
-    if has_header or not _most(count > 0 and not is_number(row[0]) for count, row in zip(values, sample)):
+    if has_header or not _most(count > 1 and not is_number(row[0]) for count, row in zip(values, sample)):
         return lines, quoting
     width = Counter(reversed(values)).most_common(1)[0][0]
 

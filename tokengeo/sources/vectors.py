@@ -18,7 +18,7 @@ CLOSERS = ("]", ")", "}")
 SCALAR_TYPE = re.compile(r"np\.\w+\(([^)]*)\)")  # NumPy 2 prints a list's items as np.float32(0.5)
 SEPARATORS = str.maketrans(",;|", "   ")
 VALUE = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)|\.\.\.|none|null", re.IGNORECASE)
-FEWEST_BARE_INTEGERS = 8  # fewer, such as 1,234,567 or 2024 12 31, are something else
+FEWEST_INTEGERS = 8  # fewer, as in 1,234,567 or the grid position (3, 4), are something else
 
 
 def written_values(text: str) -> list[str]:
@@ -32,9 +32,10 @@ def is_written_vector(text: str, bare: bool = True) -> bool:
     values = written_values(text)
     if len(values) < 2 or not all(map(VALUE.fullmatch, values)):
         return False
-    if text.rstrip().endswith(CLOSERS):
-        return True
-    return bare and (len(values) >= FEWEST_BARE_INTEGERS or 2 * sum("." in value for value in values) > len(values))
+    closed, fractions = text.rstrip().endswith(CLOSERS), sum(not value.lstrip("+-").isdigit() for value in values)
+    if len(values) >= FEWEST_INTEGERS:
+        return closed or bare
+    return fractions > 0 if closed else bare and 2 * fractions > len(values)
 
 
 def vector_width(cells: pd.Series) -> int:
@@ -67,7 +68,8 @@ def stack(name: str, cells: pd.Series, width: int, place: Callable[[int], str]) 
         except (ValueError, TypeError):
             row = np.array([np.nan])
         if row.ndim != 1 or not np.isfinite(row).all():
-            raise ValueError(f"{place(at)} has {str(cell)[:40]!r} in {name!r}, where finite numbers belong. Mend it.")
+            found = "no value" if pd.isna(cell) is True else repr(str(cell)[:40])
+            raise ValueError(f"{place(at)} has {found} in {name!r}, where finite numbers belong. Mend it.")
         if len(row) != width:
             raise ValueError(f"{place(at)} has {len(row)} values in {name!r}, but the others have {width}. Mend it.")
         rows.append(row)
