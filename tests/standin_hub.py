@@ -49,7 +49,8 @@ def save_checkpoint(folder, name):
     tokenizer(tokens).save_pretrained(folder)
     with torch.device("meta"):
         shapes = {key: value.shape for key, value in model_class(config).state_dict().items()}
-    embedding = torch.randn(config.vocab_size, 4096, generator=torch.Generator().manual_seed(0)).mul_(0.02).to(dtype)
+    random = torch.Generator().manual_seed(0)
+    embedding = torch.outer(*(torch.randn(size, generator=random).to(dtype) for size in (config.vocab_size, 4096)))
 
     shards = [{}]
     for key, shape in shapes.items():

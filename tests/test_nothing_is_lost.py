@@ -116,6 +116,13 @@ def test_a_damaged_run_is_named(run, tmp_path, name, damage):
         tg.load_probe(path.parent)
 
 
+def test_a_changed_setting_is_noticed(run, tmp_path):
+    path = shutil.copytree(run.folder, tmp_path / "copy") / "probe.json"
+    path.write_text(path.read_text().replace('"option": 1', '"option": 3'))
+    with pytest.raises(ValueError, match="probe.json"):
+        tg.load_probe(path.parent)
+
+
 def as_unfinished_format_1(run, folder, **settings):
     shutil.copytree(run.folder, folder, ignore=shutil.ignore_patterns("texts.json"))
     np.save(folder / "points.npy", run.points * (np.arange(6) < 4)[:, None])

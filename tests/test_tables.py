@@ -75,7 +75,12 @@ def with_row_three(cell):
         (with_row_three("[0.5, 1.5]"), "has 2 values in 'embedding', but the others have 30"),
         (with_row_three("[0.5, nan]"), "finite numbers belong"),
         (REVIEWS.assign(embedding=[str(np.full(2000, 0.5))] * 8), "shortened for printing"),
-        (REVIEWS.assign(embedding=[base64.b64encode(row).decode() for row in POINTS]), "'embedding' has .*no list"),
+        (
+            REVIEWS.assign(embedding=[base64.b64encode(row).decode() for row in POINTS]),
+            "'embedding' has .*no whole list",
+        ),
+        (REVIEWS.assign(v=[str(row)[:99] for row in POINTS.tolist()]), "'v' has .*no whole list"),
+        (REVIEWS.assign(v=POINTS.reshape(8, 2, 15).tolist()), "'v' has .*no whole list"),
         (REVIEWS.assign(a=POINTS.tolist(), b=POINTS.tolist()), r"all hold vectors.*drop_columns=\[4\]"),
         (REVIEWS.assign(place="(0.5, 1.5)"), "vectors in 'place', or the 2 columns"),
     ],
@@ -104,6 +109,11 @@ def test_part_of_a_vector_is_never_a_label(tmp_path, row, between):
     (path := tmp_path / "v.txt").write_text("\n".join(lines))
     with pytest.raises(ValueError, match="a part of the vector"):
         tg.load(path)
+
+
+def test_empty_cells_after_the_first_row_shift_nothing(tmp_path):
+    (path := tmp_path / "v.csv").write_text('0.5,1.5,"","",""\n2.5,3.5,"","",""\n')
+    assert tg.load(path).points.tolist() == [[0.5, 1.5], [2.5, 3.5]]
 
 
 def test_among_whole_numbers_only_a_count_can_end_a_label(tmp_path):

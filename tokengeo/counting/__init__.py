@@ -6,14 +6,16 @@ rules pairs out. Whatever it cannot rule out is measured again from the coordina
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from ..cache import Arrays, cached, digest
 from ..checks import MAX_NEIGHBOURS, check_choice, check_count, check_ids
-from ..cloud import as_points
+from ..cloud import Cloud, as_points
 from ..sources import load_on
 from ..work import on_device, resolve_device, row_blocks
 from .frame import Frame
@@ -62,9 +64,9 @@ def neighbours(
     """
     check_choice("metric", metric, METRICS)
     k = check_count("k", k)
-    points = (
-        as_points(points) if isinstance(points, np.ndarray) and not options else load_on(device, points, options).points
-    )
+    if options or isinstance(points, pd.DataFrame | str | PathLike):
+        points = load_on(device, points, options)
+    points = as_points(points.points if isinstance(points, Cloud) else points)
     wanted = np.arange(len(points)) if rows is None else check_ids("rows", rows, len(points))
     if k > len(points):
         raise ValueError(f"k={k} neighbours need at least {k} points, but there are {len(points)}. Lower k.")

@@ -77,9 +77,8 @@ class LocalModel:
                 )
             if fresh and cache is not None:  # every row starts from the prefix's single row
                 cache.reorder_cache(torch.zeros(len(fed), dtype=torch.long, device=device))
-            output = self._run(
-                **{"inputs_embeds" if fed.is_floating_point() else "input_ids": fed[:, None]}, cache=cache
-            )
+            kind = "inputs_embeds" if fed.is_floating_point() else "input_ids"
+            output = self._run(**{kind: fed[:, None]}, cache=cache)
             cache, fresh = output.cache, False
             logits = output.logits[:, -1].float()
             return torch.log_softmax(logits, dim=1, out=logits)  # in place: a new buffer costs more than the sums

@@ -111,7 +111,8 @@ def _resume(folder: Path, settings: dict[str, Any], ids: np.ndarray, respondent:
                 f"{folder} was probed by an earlier release, which fed this model vectors in place of ids and so "
                 "read wrong probabilities. Delete that folder, or give another out=."
             )
-        state["checksums"] = {name: checksum(content, state["done"]) for name, content in stored.items()}
+        contents = {STATE: before, **stored}
+        state["checksums"] = {name: checksum(content, state["done"]) for name, content in contents.items()}
         _write_state(folder, state)
     return state
 
@@ -124,7 +125,7 @@ def _start(
     if (needed := 4 * len(ids) * sum(shape)) > shutil.disk_usage(folder).free:
         raise OSError(f"This run needs {needed / 1e9:.1f} GB, more than is free in {folder}. Give another out=.")
     tokens = {"ids": ids.tolist(), "labels": labels}
-    checksums = {TOKENS: checksum(tokens), POINTS: 0, RESPONSES: 0}
+    checksums = {STATE: checksum(settings), TOKENS: checksum(tokens), POINTS: 0, RESPONSES: 0}
     state = {"version": __version__, "settings": settings, "done": 0, "finished": False, "checksums": checksums}
     _write_state(folder, state)
     _write_json(folder / TOKENS, tokens)

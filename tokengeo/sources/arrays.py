@@ -91,7 +91,7 @@ def _open_npz(path: Path) -> Tensors:
                 header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
                 shape, _, dtype = header(file)
                 tensors[member.removesuffix(".npy")] = Stored(shape, dtype.name, partial(read, member))
-    if tensors.keys() >= {"format", "shape", "data"}:  # the parts of one sparse matrix
+    if tensors.keys() >= {"format", "shape", "data"} and tensors["format"].dtype.startswith("bytes"):  # by save_npz
         from scipy.sparse import load_npz
 
         shape = tuple(tensors["shape"].read().tolist())

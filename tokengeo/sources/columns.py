@@ -1,4 +1,4 @@
-"""Which columns of a table are coordinates, and which is the label, and which are passed over."""
+"""Which columns of a table are coordinates, which is the label, and which are passed over."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -15,6 +15,7 @@ from .vectors import stack, vector_width
 
 LABEL_NAMES = {"label", "labels", "token", "tokens", "word", "words", "name", "id", "token_id", "term", "text"}
 VECTOR_NAME = re.compile(r"(.*[ _])?(embedding|emb|vector|vec)s?")
+VECTOR_START = re.compile(r"(\w*[\[(])+\s*-?\d+\.\d")  # of one that was cut short, or of a whole matrix
 INDEX_NAME = re.compile(r"|index|level_\d|unnamed: 0(\.\d+)?")
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 MISSING = re.compile(r"(?i:[+-]?(nan|inf|infinity))|NA|N/A|n/a|None|NULL|#N/A|#[A-Z/0]+[!?]")
@@ -144,10 +145,10 @@ def _vector_column(columns: list[Column], texts: list[int], numeric: list[int]) 
     for at in found or texts:
         column, first = columns[at], columns[at].cells.iloc[0]
         is_named_so = VECTOR_NAME.fullmatch(column.name.strip().lower())
-        if not found and is_named_so and len(str(first)) > 40:
+        if not found and (is_named_so or VECTOR_START.match(str(first))) and len(str(first)) > 40:
             raise ValueError(
-                f"{column.name!r} has {str(first)[:40]!r}…, which is no list of numbers. Save its vectors as lists, "
-                f"or give drop_columns=[{at}] to use the other columns."
+                f"{column.name!r} has {str(first)[:40]!r}…, which is no whole list of numbers. Save its vectors as "
+                f"lists, or give drop_columns=[{at}] to use the other columns."
             )
         if found and isinstance(first, str) and column.width <= len(numeric) and not is_named_so:
             raise ValueError(

@@ -119,8 +119,8 @@ def _has_literal_quotes(lines: Lines, sep: str) -> bool:
     rows = quoted = needless = 0
     for line in lines():
         rows += bool(line.strip())
+        quoted += '"' in line
         if '"' in line and any(map(holds_numbers, cells := line.rstrip("\n").replace("\t", sep).split(sep))):
-            quoted += 1
             needless += any(re.fullmatch(r'"[^"\s,;]+"', cell) and not is_number(cell[1:-1]) for cell in cells)
     return needless > 0 and 2 * quoted < rows
 

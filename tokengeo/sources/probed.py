@@ -57,6 +57,8 @@ def read_state(folder: Path) -> dict[str, Any]:
     typed = all(isinstance(state.get(name), kind) for name, kind in STATE_TYPES.items())
     if not (typed and {"model", "option"} <= state["settings"].keys() and isinstance(state.get("checksums", {}), dict)):
         raise _damaged(folder / STATE)
+    if "checksums" in state and state["checksums"].get(STATE) != checksum(state["settings"]):
+        raise _damaged(folder / STATE)
     return state
 
 

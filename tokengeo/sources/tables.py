@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -70,10 +70,10 @@ def read_table(
             if sep == " " and not header and label_column is None and not drop_columns:
                 lines, quoting = with_whole_keys(lines, quoting)
             rows = {skip_rows + line: cells for line, cells in islice(records(lines(), sep, quoting), SAMPLE_LINES)}
-        layout = find_layout(rows, sep, header, decimal)
-        if layout.promised_rows is not None and label_column is None and not drop_columns:
-            label_column = 0  # word2vec's keys, even if they are numbers
-        table = _parse(islice(lines(), layout.first_line - skip_rows, None), layout, quoting, label_column)
+            layout = find_layout(rows, sep, header, decimal)
+            if layout.promised_rows is not None and label_column is None and not drop_columns:
+                label_column = 0  # word2vec's keys, even if they are numbers
+            table = _parse(lambda: islice(lines(), layout.first_line - skip_rows, None), layout, quoting, label_column)
         return _split(table, layout, label_column, drop_columns)
     except UnicodeError:
         raise ValueError(
@@ -110,22 +110,22 @@ class _Stream(io.TextIOBase):
         return "".join(islice(self.lines, 64))
 
 
-def _parse(lines: Iterator[str], layout: Layout, quoting: int, label_column: ColumnName | None) -> pd.DataFrame:
+def _parse(lines: Lines, layout: Layout, quoting: int, label_column: ColumnName | None) -> pd.DataFrame:
     """The data rows, indexed by line number. Columns that could be labels stay text."""
     names = layout.names or []
     as_text = {0, 1, layout.width - 1, layout.width}
     as_text |= {at for at, name in enumerate(names) if name == label_column or name.strip().lower() in LABEL_NAMES}
     as_text |= {label_column % layout.width} if type(label_column) is int else set()
-    first = next(lines)
-    trailing = 0 if layout.sep == " " else len(first.rstrip("\n")) - len(first.rstrip(f"{layout.sep} \n"))
-    longest = max(layout.width, *map(len, layout.sample))
+    # If the first row had more cells than we name, even empty ones, pandas would make an index of its first.
+    first = [] if layout.sep == " " else next(csv.reader(lines(), delimiter=layout.sep, quoting=quoting))  # type: ignore[arg-type]
+    longest = max(layout.width, len(first), *map(len, layout.sample))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # a stray word is reported later, with its line
         try:
             table = pd.read_csv(
-                _Stream(chain([first], lines)),
+                _Stream(lines()),
                 sep=r"\s+" if layout.sep == " " else layout.sep,
-                names=range(longest + trailing + 1),  # spare columns take trailing separators and long rows
+                names=range(longest + 1),  # spare columns take trailing separators and long rows
                 dtype=dict.fromkeys(as_text, str),
                 decimal=layout.decimal,
                 quoting=quoting,
@@ -194,7 +194,7 @@ def _refuse_glued(roles: Roles, layout: Layout) -> None:
         if column in roles.coordinates or (layout.names and re.fullmatch(r"[^,;\t |:]*", column.name.strip())):
             continue
         cells = column.cells.dropna().head(SAMPLE_LINES).astype(str)
-        if _holds_values(column, cells, roles.coordinates[0]):
+        if len(cells) and _holds_values(column, cells, roles.coordinates[0]):
             raise ValueError(
                 f"{column.name!r} has cells such as {cells.iloc[0]!r}, which seem to hold a part of the vector. Save "
                 f"the file with one separator and no brackets, or give sep=; or label_column={at} if they are labels."
