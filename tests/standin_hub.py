@@ -49,7 +49,8 @@ def save_checkpoint(folder, name):
     tokenizer(tokens).save_pretrained(folder)
     with torch.device("meta"):
         shapes = {key: value.shape for key, value in model_class(config).state_dict().items()}
-    embedding = torch.randn(config.vocab_size, 4096, generator=torch.Generator().manual_seed(0)).mul_(0.02).to(dtype)
+    random = torch.Generator().manual_seed(0)
+    embedding = torch.outer(*(torch.randn(size, generator=random).to(dtype) for size in (config.vocab_size, 4096)))
 
     shards = [{}]
     for key, shape in shapes.items():
@@ -116,6 +117,8 @@ class Hub(QuietHandler):
         asked = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
         ranged = asked and not name.startswith("whole/")
         start, stop = (int(asked[1]), int(asked[2]) + 1) if ranged else (0, size)
+        if ranged and name.startswith("flaky/") and (fault := next(self.server.faults)):
+            return self.answer(206, b"cut", Content_Length=stop - start + 9) if fault == "cut" else self.answer(fault)
         self.server.sent[name, filename] += stop - start
         self.answer(206 if ranged else 200, Content_Length=stop - start, **headers)
         with path.open("rb") as file:
