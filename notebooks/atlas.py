@@ -64,8 +64,8 @@ say(f"**{plain(published.title(model))}** is {published.role(model)}.")
 # > the tokens' own neighbourhoods (Section 1.1).
 # >
 # > **Criterion.** The {term}`fiber dimension` has more than one peak. If the model has a clump of tokens at its
-# > centre, more than one peak must remain when 3,000 random tokens are tested without it; otherwise the result is
-# > inconclusive. We added that condition after seeing [what a clump does](../limits/hubs).
+# > centre, 3,000 random tokens are tested again without it, and if that changes the answer the result is inconclusive.
+# > We added that condition after seeing [what a clump does](../limits/hubs).
 # >
 # > **Control.** A smooth sphere with a clump at its centre must not pass.
 
@@ -88,15 +88,16 @@ judge("manifold Figure 2", atlas.several_peaks(cloud, result, seed), model)
 # are close on the map tend to be close in the embedding; the sizes of clusters and the gaps between them mean
 # little. Grey tokens have no second {term}`stratum`.
 #
-# > **The paper's claim.** GPT-2 (Figure 10) has a cluster of low fiber dimension that holds mostly numbers and dates.
-# > Pythia (Figure 8) has one that holds mostly whitespace and non-printing tokens. For Llemma and Mistral (Figures 7
-# > and 9) it describes how the map looks, and we have no test of that.
+# > **The paper's claim.** GPT-2 (Figure 10) has a large, isolated cluster of low fiber dimension that holds mostly
+# > numbers and dates. Pythia (Figure 8) has one that holds mostly whitespace and non-printing tokens. For Llemma and
+# > Mistral (Figures 7 and 9) it describes how the map looks, and we have no test of that.
 # >
 # > **Criterion.** Take the lowest 2% of the dimensions, and join two such tokens if one is among the other's ten
 # > nearest on the map. Some cluster of 20 or more is mostly of the kind named; with 10 to 19 the result is
-# > inconclusive. We set these numbers after seeing the maps.
+# > inconclusive. We set these numbers after seeing the maps, and do not test how isolated the cluster is.
 # >
-# > **Control.** A plain sphere, whose points are labelled with random tokens, must not pass.
+# > **Control.** Neither the highest 2% on the same map, nor the lowest on a plain sphere whose points are labelled with
+# > random tokens, may pass.
 
 # %%
 layout = projections.token_map(cloud, result, sample, seed)
@@ -104,12 +105,11 @@ scatter.dimension_maps(layout)
 plt.show()
 
 # %% tags=["remove-input"]
-low = manifold.lowest(tokens.fiber_dimension)
 for figure in map_figures(model):
     if kind := atlas.CLUSTERS.get(figure):
         judge(
             f"manifold {figure}",
-            atlas.cluster_of(kind, layout, low, words, seed),
+            atlas.cluster_of(kind, layout, tokens.fiber_dimension, words, seed),
             model,
         )
     else:
@@ -167,6 +167,12 @@ rates = manifold.against_base_rate(tokens.rejects_manifold, kinds)
 show(rates)
 
 # %% tags=["remove-input"]
+starting, rejected = rates["count"][0], tokens.rejects_manifold.sum()
+say(
+    f"{starting} of the {rejected} rejected tokens start a word, and {rejected - starting} do not.",
+    "So the paper's description holds for only a part of them.",
+    when=published.alias(model) == "gpt2" and starting < rejected,
+)
 open_kinds = [f"“{kind}”" for kind in rates.kind[rates.reading == "inconclusive"]]
 say(
     f"With {counted(tokens.rejects_manifold.sum(), 'rejected token')}, {manifold.departures(rates)}.",
@@ -245,6 +251,7 @@ medians = {
 }
 table = pd.Series(medians, name="median fiber dimension").rename_axis("kind")
 show(table.reset_index())
+say(f"The kind with the lowest median is “{table.idxmin()}”.")
 
 # %% [markdown]
 # **2.** Check the base-rate table itself: give it a random group as large as the rejected one.

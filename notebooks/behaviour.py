@@ -155,6 +155,7 @@ say(
     f"and below it for {joined(falling) or 'no measure'}. The paper expects it above.",
     "These intervals are not corrected for one another.",
 )
+keep("trends", trends=trends)
 
 # %% [markdown]
 # This is one small model and three prompts, and the tokens were matched rather than assigned. Anything else that

@@ -166,3 +166,4 @@ for stop in (200, 800):
         f"and {found['far rejections']} far points reject,",
         f"with an AUC of {found['AUC']:.2f}.",
     )
+say("They do, since wider windows can see a smaller change of slope.")

@@ -158,7 +158,6 @@ keep(
     top=top,
     effects=effects,
     survivors=list(firm.token),
-    overlap=overlaps["calibrated", "hubs removed"],
 )
 
 # %% [markdown]
@@ -178,6 +177,7 @@ for count in (25, 50, 75):
         f"Without {count}: {summary['manifold_tokens']:,} tokens reject,",
         f"and the median fiber dimension is {number(summary['fiber_median'])}.",
     )
+say("Part of a clump still makes a step, so nearly all of it must go.")
 
 # %% [markdown]
 # **2.** Make a hub effect yourself. Put a tight clump of 60 points at the centre of a sphere of dimension 300.

@@ -87,10 +87,10 @@ say(
 # %% [markdown]
 # ## Held-out models
 #
-# The best of many tries is flattered by the choosing, so this is the figure to quote. One control shuffles the
-# measurement among the tokens. The other names the embedding's ten most frequent neighbours for every token, and
-# shows how much can be scored by knowing the {term}`hubs <hub>` alone. `make book` reports on GPT-2, and `FULL=1` adds
-# Pythia-160m.
+# The best of many tries is flattered by the choosing, so this is the figure to quote. Our aim was to keep half of the
+# neighbours. One control shuffles the measurement among the tokens. The other names the embedding's ten most frequent
+# neighbours for every token, and shows how much can be scored by knowing the {term}`hubs <hub>` alone. `make book`
+# reports on GPT-2, and `FULL=1` adds Pythia-160m.
 
 # %%
 tables = {}
@@ -109,7 +109,7 @@ for name, table in tables.items():
     reached[title], _, hubs_alone[title] = table.overlap
     say(
         f"On {plain(title)} the overlap is {reached[title]:.1%}.",
-        f"We aimed for 50%, and {'reached' if reached[title] >= 0.5 else 'missed'} it.",
+        f"That {'reaches' if reached[title] >= 0.5 else 'misses'} our aim of 50%.",
         "The measurement was chosen for neighbours, not for dimension: read ρ before trusting its slopes.",
     )
     if hubs_alone[title] > reached[title]:

@@ -60,8 +60,7 @@ show(pd.DataFrame(sizes, columns=["option", "tokens", "coordinates of each"]))
 # %% tags=["remove-input"]
 from tokengeo import published
 from tokengeo.report._verdicts import illustrate, judge
-from tokengeo.report._words import joined, number, plain
-from tokengeo.report.page import keep
+from tokengeo.report._words import number, plain
 from tokengeo.sources.hub import locate
 from tokengeo.sources.models import load_config
 from tokengeo.studies._criteria import probing as criteria
@@ -227,14 +226,18 @@ plt.show()
 
 # %% tags=["remove-input"]
 judge("probing Figure 5", criteria.isolated_are_lower(controlled), model)
-unclear = [
-    name for name, rows in isolation.groupby("source") if not prompts.told_apart(rows)
+medians = isolation.pivot_table("dimension", "source", "group", aggfunc="median")
+compared = [
+    f"the tokens {name} have a median probed dimension of {row['these tokens']:.1f}"
+    f" against {row['other tokens']:.1f} for the others"
+    for name, row in medians.iterrows()
 ]
+as_published = (medians["these tokens"] < medians["other tokens"]).all()
 say(
-    f"In the figure, the tokens {joined(unclear)} do not come out clearly lower, where the paper's do."
-    if unclear
-    else "In the figure both groups come out lower, as the paper's do.",
-    "Which groups do can change with the sample, so try another `seed` before you lean on this."
+    f"In the figure, {', and '.join(compared)}.",
+    "In the paper both groups are lower"
+    + ("." if as_published else ", so our figure does not look like its own."),
+    "This can change with the sample, so try another `seed` before you lean on it."
     if sample
     else "",
 )
@@ -315,13 +318,6 @@ say(
     "The last row names the embedding's ten most frequent neighbours for every token,",
     f"and finds {agreement.overlap.iloc[-1]:.1%} without any probing.",
     "[The next chapter](../probing/measurements) looks for a measurement that does better.",
-)
-keep(
-    "recovery",
-    overlap=first.overlap,
-    shuffled=agreement.overlap.iloc[-2],
-    popular=agreement.overlap.iloc[-1],
-    tokens=len(kept),
 )
 
 # %% [markdown]

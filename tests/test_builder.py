@@ -64,6 +64,7 @@ def test_a_page_runs_again_when_what_it_uses_changes_and_only_then(tmp_path, mon
     assert "New prose." in running.with_outputs(page).cells[0].source
     assert running.with_outputs(page).cells[1].outputs[0].text == "4 []\n"
     assert not running.is_current(chapter(tmp_path, code + "\nprint()"))
+    assert running.with_outputs(page).cells[1].source == code  # never new code above old output
 
     page, installed = chapter(tmp_path, code), states.of_library
     monkeypatch.setattr(states, "of_library", lambda name: ["99"] if name == "ruff" else installed(name))

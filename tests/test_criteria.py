@@ -27,12 +27,12 @@ def figure_2():
 
 
 def map_of(figure):
-    """A sphere whose low points form a cap. Its tokens of the named kind lie on the cap, or anywhere."""
+    """A disk whose low points form a cap. Its tokens of the named kind lie on the cap, or anywhere."""
     kind = atlas.CLUSTERS[figure]
     layout = pd.DataFrame(shapes.disk(3000).points, columns=["x", "y"]).assign(token_id=range(3000))
     low, label = manifold.lowest(layout.x), {"number or date": "1990", "whitespace or non-printing": "\t"}[kind]
     anywhere = np.random.default_rng(0).permutation(low)
-    return [atlas.cluster_of(kind, layout, low, Vocabulary(np.where(on, label, "cat"))) for on in (low, anywhere)]
+    return [atlas.cluster_of(kind, layout, layout.x, Vocabulary(np.where(on, label, "cat"))) for on in (low, anywhere)]
 
 
 def run_like_the_paper(**changes):
@@ -105,6 +105,12 @@ def test_a_criterion_passes_where_its_claim_holds_and_fails_on_its_control(item)
     assert not fails.result.passed and not fails.passed, fails
 
 
+def test_a_kind_that_clusters_at_both_ends_of_the_dimensions_is_inconclusive():
+    layout = pd.DataFrame(shapes.disk(3000).points, columns=["x", "y"]).assign(token_id=range(3000))
+    trial = atlas.cluster_of("number or date", layout, layout.x, Vocabulary(np.where(abs(layout.x) > 0.8, "7", "cat")))
+    assert trial.result.passed and trial.control.passed and trial.passed is None
+
+
 def test_peaks_that_a_clump_makes_are_inconclusive():
     trial = peaks_of(shapes.sphere(1500, 300).points, 0.05 * shapes.sphere(60, 300, seed=1).points)
     assert trial.passed is None
@@ -142,6 +148,7 @@ def test_the_outcome_follows_the_result_and_its_controls(result, control, ideal,
 def test_the_papers_own_model_decides_over_a_stand_in():
     stand_in, own = ({"item": "manifold Figure 8", "model": model} for model in ("EleutherAI/pythia-70m", "pythia6.9b"))
     assert [_verdicts.ran_on(verdict) for verdict in (stand_in, own)] == ["a stand-in", "the paper's model"]
+    assert _verdicts.ran_on({"item": "manifold Figure 2", "model": "points.csv"}) == "another source"
     deciding = [_scorecard.deciding("manifold Figure 8", runs) for runs in ([], [stand_in], [stand_in, own])]
     assert deciding == [[], [stand_in], [own]]
 

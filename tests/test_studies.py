@@ -73,6 +73,11 @@ def test_a_wrong_or_missing_row_of_table_2_shows():
     }
 
 
+def test_two_sources_with_one_base_name_keep_their_rows_of_table_1():
+    runs = [published.table1_row("gpt2") | {"model": name} for name in ("a/emb.npy", "b/emb.npy", "c/other.npy")]
+    assert published.table1_across(runs, "tokens").model[:3].tolist() == ["a/emb.npy", "b/emb.npy", "other.npy"]
+
+
 def test_recovery_is_whole_for_a_rotation_and_chance_for_the_control():
     points = shapes.gaussian(1000, 5).points
     turned = 3 * points @ np.linalg.qr(rng.normal(size=(5, 5)))[0]

@@ -64,6 +64,24 @@ def test_vectors_beside_other_lists(cells):
     assert (cloud.points.tolist(), cloud.labels) == (POINTS.tolist(), TEXTS)
 
 
+def test_a_tokenizers_lists_do_not_displace_columns_of_coordinates(tmp_path):
+    frame = pd.DataFrame(POINTS).add_prefix("x").assign(input_ids=[[*range(40)]] * 8, attention_mask=[[1] * 40] * 8)
+    frame.assign(word=[*"abcdefgh"]).to_csv(path := tmp_path / "v.csv", index=False)
+    for source in (frame, path):
+        assert tg.load(source).points.tolist() == POINTS.tolist()
+
+
+def test_a_review_may_end_a_line_with_a_number(tmp_path):
+    texts = ["I paid $1,000\nand regret it", *TEXTS[1:]]
+    REVIEWS.assign(text=texts, embedding=POINTS.tolist()).to_csv(path := tmp_path / "v.csv", index=False)
+    assert (tg.load(path).points.tolist(), tg.load(path).labels) == (POINTS.tolist(), texts)
+
+
+def test_columns_that_end_a_series_of_coordinates_are_named():
+    frame = pd.DataFrame(POINTS).add_prefix("x").assign(count=range(8), rank=range(8), cluster=range(8))
+    assert tg.load(frame).provenance["columns"]["coordinates"] == ["x0 … x29", "count", "rank", "cluster"]
+
+
 def with_row_three(cell):
     return REVIEWS.assign(embedding=[cell if at == 3 else str(row) for at, row in enumerate(POINTS.tolist())])
 
@@ -83,6 +101,8 @@ def with_row_three(cell):
         (REVIEWS.assign(v=POINTS.reshape(8, 2, 15).tolist()), "'v' has .*no whole list"),
         (REVIEWS.assign(a=POINTS.tolist(), b=POINTS.tolist()), r"all hold vectors.*drop_columns=\[4\]"),
         (REVIEWS.assign(place="(0.5, 1.5)"), "vectors in 'place', or the 2 columns"),
+        (pd.DataFrame(POINTS).add_prefix("x").assign(umap=POINTS[:, :2].tolist()), "vectors in 'umap', or the 30"),
+        (pd.DataFrame(POINTS).add_prefix("x").assign(codes=[[*range(40)]] * 8), "vectors in 'codes', or the 30"),
     ],
 )
 def test_vectors_that_cannot_be_read_are_named(tmp_path, frame, message):
@@ -126,7 +146,7 @@ def test_among_whole_numbers_only_a_count_can_end_a_label(tmp_path):
 
 def test_labels_that_end_in_a_number_can_be_vouched_for(tmp_path):
     labels = [f"dose {at}.5" for at in range(8)]
-    frame = pd.DataFrame(POINTS, pd.Index(labels, name="sample")).add_prefix("x")
+    frame = pd.DataFrame(POINTS, pd.Index(labels, name="sample name")).add_prefix("x")
     frame.to_csv(tmp_path / "named.csv")
     frame.to_csv(tmp_path / "bare.csv", header=False)
     assert tg.load(tmp_path / "named.csv").labels == tg.load(tmp_path / "bare.csv", label_column=0).labels == labels
@@ -214,6 +234,7 @@ LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\
         *((name, LFS, "git lfs pull") for name in ("a.csv", "a.npy", "a.parquet", "a.gguf", "a.txt.gz")),
         ("a.mtx", b"%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 0.5\n2 2 1.5\n", "mmread"),
         ("a.bin", b"\xba\x16\x4f\x2f\x0c\0\0\0", "fastText"),
+        ("a.jsonl", b'{"embedding": [0.5, 1.5]}\n', "jsonl file, which is not read"),
         ("a.npy.gz", gzip.compress(b"\x93NUMPY", mtime=0), "Unpack it"),
     ],
 )

@@ -116,9 +116,12 @@ def run(page: Page) -> None:
 
 
 def with_outputs(page: Page) -> Any:
-    """The page as it now reads, with the outputs of its last run. That run must be current."""
+    """The page's last run, with its prose as it now reads. If its code was edited since, the run stands as it was."""
     notebook, executed = prepared(page), nbformat.read(_path(page, ".ipynb"), as_version=4)
+    runs = code_cells(executed)
+    if [cell.source for cell in code_cells(notebook)] != [cell.source for cell in runs]:
+        notebook.cells = executed.cells
     notebook.metadata.language_info = executed.metadata.language_info
-    for cell, ran in zip(code_cells(notebook), code_cells(executed), strict=True):
+    for cell, ran in zip(code_cells(notebook), runs):
         cell.outputs, cell.execution_count = ran.outputs, ran.execution_count
     return notebook

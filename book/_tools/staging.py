@@ -34,14 +34,15 @@ def findings_in(notebook: Any, page: Page) -> Iterator[Finding]:
 
 
 def _label_items(notebook: Any) -> None:
-    """Above the last figure or table before each verdict, say which item of the paper it is."""
-    shown = None
+    """Above the last figure or table before an item's first verdict, say which item of the paper it is."""
+    shown, labelled = None, set()
     for cell in code_cells(notebook):
         for output in list(cell.outputs):
             data, found = output.get("data", {}), _finding(output)
             if "image/png" in data or "<table" in data.get("text/html", ""):
                 shown = cell, output
-            elif found and found["name"] == "verdict":
+            elif found and found["name"] == "verdict" and found["item"] not in labelled:
+                labelled.add(found["item"])
                 if shown is None:
                     raise ValueError(f"The verdict on {found['item']} has no figure or table before it.")
                 paper, _, name = found["item"].partition(" ")

@@ -33,6 +33,12 @@ def title(model: str) -> str:
     return TITLES.get(alias(model) or "", Path(model).name.replace("pythia-", "Pythia-"))
 
 
+def _titles(models: Iterable[str]) -> dict[str, str]:
+    """Each model's title, or its whole name where two would share one."""
+    short = {model: title(model) for model in models}
+    return {model: name if [*short.values()].count(name) == 1 else model for model, name in short.items()}
+
+
 def role(model: str) -> str:
     if alias(model):
         return "one of the manifold paper's four models"
@@ -78,10 +84,9 @@ def both(summary: dict[str, Any], describe: Callable[[dict[str, Any]], str]) -> 
 
 
 def _table1(summaries: Iterable[dict[str, Any]], published_too: Iterable[str]) -> pd.DataFrame:
-    rows = {}
-    for summary in summaries:
-        model = summary["model"]
-        rows[title(model), "stand-in" if model in STAND_INS else "computed"] = summary
+    rows, runs = {}, {summary["model"]: summary for summary in summaries}
+    for (model, summary), name in zip(runs.items(), _titles(runs).values()):
+        rows[name, "stand-in" if model in STAND_INS else "computed"] = summary
         if printed := table1_row(model):
             rows[title(model), "published"] = printed
     rows |= {(TITLES[name], "published"): table1_row(name) or {} for name in published_too}

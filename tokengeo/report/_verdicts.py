@@ -9,7 +9,7 @@ from .findings import MAPS, Finding
 from .page import _display, keep
 
 DIAGRAM, SHAPE, PRINTED = "a diagram", "a shape", "printed numbers"
-OWN, STAND_IN = "the paper's model", "a stand-in"
+OWN, STAND_IN, OTHER = "the paper's model", "a stand-in", "another source"
 ALL_FOUR = tuple(published.TITLES)
 LLEMMA = ("llemma7b",)
 
@@ -59,13 +59,15 @@ def ran_on(verdict: Finding) -> str:
     ground = ITEMS[verdict["item"]].ground
     if isinstance(ground, str):
         return ground
-    return OWN if published.alias(verdict["model"] or "") in ground else STAND_IN
+    if published.alias(verdict["model"] or "") in ground:
+        return OWN
+    return STAND_IN if verdict["model"] in published.STAND_INS else OTHER
 
 
 def statement(verdict: Finding) -> str:
     """The two parts of the status, what was found, and the controls."""
     outcome, ground = verdict["outcome"], ran_on(verdict)
-    if ground in (OWN, STAND_IN) and verdict["model"]:
+    if ground in (OWN, STAND_IN, OTHER) and verdict["model"]:
         ground += f": {published.title(verdict['model'])}"
     badges = f'<span class="status {outcome}">{outcome}</span> <span class="ground">{html.escape(ground)}</span>'
     controls = "".join(f'<p class="control">{html.escape(line)}</p>' for line in verdict["controls"])

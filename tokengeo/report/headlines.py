@@ -6,7 +6,7 @@ import pandas as pd
 
 from .. import published
 from ._words import code, counted, joined, plain
-from .findings import read_findings
+from .findings import read_findings, read_record
 
 
 def paragraphs() -> list[str]:
@@ -14,11 +14,14 @@ def paragraphs() -> list[str]:
         "Do the published numbers come out again?": _published(),
         "Does the list of unusual tokens hold still?": _rounding(),
         "What makes the counts bend?": _hubs(),
-        "Is anything left without them?": _survivors(),
+        "Is anything left without those popular tokens?": _survivors(),
         "Do such tokens unsettle the model?": _behaviour(),
         "How much does prompting recover?": _prompting(),
     }
-    return [f"**{question}** {' '.join(answer) or 'Not run in this build.'}" for question, answer in answers.items()]
+    return [
+        f"**{question}** {' '.join(answer) or 'This build has not run that study yet.'}"
+        for question, answer in answers.items()
+    ]
 
 
 def _name(finding: dict) -> str:
@@ -30,12 +33,12 @@ def _published() -> Iterator[str]:
         summary, printed = run["summary"], published.table1_row(run["summary"]["model"])
         if printed:
             yield (
-                f"On {_name(run)} the paper's test finds {summary['manifold_rejects']:,} bends, at "
-                f"{summary['manifold_tokens']:,} of its {summary['tokens']:,} tokens, and "
-                f"[the paper reports](manifold/tables) {printed['manifold_rejects']:,}. With one setting changed, "
-                f"as a control, it finds {run['control']['summary']['manifold_rejects']:,}. "
-                "A line's steepness is a dimension, and the typical dimensions that the paper prints "
-                f"{'also come' if published.quartiles_agree(summary) else 'do not come'} out again."
+                f"On {_name(run)} the manifold paper's test finds {summary['manifold_rejects']:,} bends, at "
+                f"{summary['manifold_tokens']:,} of the {summary['tokens']:,} tokens, and "
+                f"[the paper reports](manifold/tables) {printed['manifold_rejects']:,}. A match is not easily had: "
+                f"with one setting slightly changed, the test finds {run['control']['summary']['manifold_rejects']:,}. "
+                "The paper also measures how steep the lines are, and those figures "
+                f"{'come' if published.quartiles_agree(summary) else 'do not come'} out again."
             )
 
 
@@ -47,12 +50,6 @@ def _rounding() -> Iterator[str]:
             f"and {run['kept']:,} of its {counted(run['listed'], 'token')} "
             f"{'stays' if run['kept'] == 1 else 'stay'} on the list."
         )
-    for run in read_findings("hubs"):
-        if run["overlap"] is not None:
-            yield (
-                "A steadier list is possible: a second test of ours, with the popular tokens of the next paragraph "
-                f"removed, gives lists before and after rounding that overlap by {run['overlap']:.0%}."
-            )
 
 
 def _hubs() -> Iterator[str]:
@@ -69,7 +66,7 @@ def _survivors() -> Iterator[str]:
     for run in read_findings("hubs"):
         examples = f", such as {code(*run['survivors'][:3])}" if run["survivors"] else ""
         yield (
-            f"[Our second test](limits/calibrated) still picks out [{counted(len(run['survivors']), 'token')}]"
+            f"[A second test, of our own,](limits/calibrated) still picks out [{counted(len(run['survivors']), 'token')}]"
             f"(the-survivors) however the coordinates are rounded{examples}."
         )
         for nulls in read_findings("nulls"):
@@ -88,23 +85,34 @@ def _behaviour() -> Iterator[str]:
         if len(effects):
             readings = joined(f"“{word}” in {count}" for word, count in effects.reading.value_counts().items())
             yield (
-                f"We compared them with matched ordinary tokens in [{len(effects)} ways](limits/behaviour), and the "
-                f"result is {readings}. The data allow differences from {effects.low.min():+.1f} to "
-                f"{effects.high.max():+.1f} standard deviations, where the paper expects a rise."
+                f"The manifold paper expects so. We compared them with similar tokens in [{len(effects)} ways]"
+                f"(limits/behaviour), and the result is {readings}: the data allow differences from "
+                f"{effects.low.min():+.1f} to {effects.high.max():+.1f} standard deviations."
             )
+            if effects.controls[effects.measure == "variety"].mean() > 0.9:
+                yield "One of our measures is near its ceiling, and could hardly have risen."
+    for run in read_findings("trends"):
+        trends = pd.DataFrame(run["trends"])
+        yield (
+            f"The paper also expects more unsteadiness where a token's line is steeper. Of {len(trends)} measures, "
+            f"{(trends.low > 0).sum()} go that way and {(trends.high < 0).sum()} the other way."
+        )
 
 
 def _prompting() -> Iterator[str]:
-    for run in read_findings("recovery"):
-        yield (
-            f"Among {run['tokens']:,} tokens of {_name(run)}, the paper's main method finds {run['overlap']:.1%} of a "
-            f"token's ten nearest neighbours, where shuffled answers find {run['shuffled']:.1%}, and guessing the same "
-            f"ten popular tokens every time finds {run['popular']:.1%}. The paper does not claim to keep neighbours."
-        )
+    record = read_record("whole-vocabulary")
+    found, shuffled, guessed = (row["overlap"] for row in record["table"])
+    yield (
+        f"In [a recorded run](probing/running) on every token of {_name(record)}, a small stand-in model, the probing "
+        f"paper's main method finds {found:.1%} of a token's ten nearest neighbours. Shuffled answers find "
+        f"{shuffled:.2%}, and naming the same ten popular tokens every time finds {guessed:.1%}. That paper does not "
+        "claim to keep neighbours."
+    )
     for run in read_findings("measurement"):
         for name, share in run["reached"].items():
             control = run["hubs_alone"][name]
             yield (
-                f"[Another measurement](probing/measurements) finds {share:.0%} on {plain(name)}, "
-                f"{'but' if control > share else 'where'} that guess finds {control:.0%}."
+                f"On a sample of {plain(name)}'s tokens, which is an easier task, [a method of ours]"
+                f"(probing/measurements) finds {share:.0%}, {'but' if control > share else 'and'} naming the same ten "
+                f"finds {control:.0%} there."
             )

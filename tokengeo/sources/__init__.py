@@ -12,7 +12,7 @@ from . import arrays, formats, frames, tables
 from .probed import load_probe
 from .word2vec import read_word2vec
 
-OTHER_FORMATS = (".zip", ".zst", ".tar", ".xlsx", ".xls", ".ods", ".pkl", ".h5", ".json")
+OTHER_FORMATS = (".zip", ".zst", ".tar", ".xlsx", ".xls", ".ods", ".pkl", ".h5", ".json", ".jsonl", ".ndjson")
 TEXT_OPTIONS = ("header", "sep", "decimal", "skip_rows", "encoding", "encoding_errors")
 
 

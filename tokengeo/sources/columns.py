@@ -11,10 +11,11 @@ import pandas as pd
 from pandas.api.types import is_integer_dtype, is_numeric_dtype
 
 from ..cloud import Cloud, new_cloud
-from .vectors import stack, vector_width
+from .vectors import is_whole, stack, vector_width
 
 LABEL_NAMES = {"label", "labels", "token", "tokens", "word", "words", "name", "id", "token_id", "term", "text"}
 VECTOR_NAME = re.compile(r"(.*[ _])?(embedding|emb|vector|vec)s?")
+IDS_NAME = re.compile(r"(.*[ _])?(ids|mask)")  # a tokenizer's lists
 VECTOR_START = re.compile(r"(\w*[\[(])+\s*-?\d+\.\d")  # of one that was cut short, or of a whole matrix
 INDEX_NAME = re.compile(r"|index|level_\d|unnamed: 0(\.\d+)?")
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
@@ -76,12 +77,14 @@ class Roles:
         return None
 
     def described(self) -> dict[str, list[str]]:
-        """The columns' names by role. A long run of coordinates is given by its first and its last."""
+        """The columns' names by role. A long series of coordinates is given by its first and its last."""
         used = set(self.coordinates)
         coordinates: list[str] = []
         for is_used, run in groupby(self.columns, used.__contains__):
             names = [column.name for column in run] if is_used else []
-            coordinates += names if len(names) <= LONGEST_LISTING else [f"{names[0]} … {names[-1]}"]
+            series = [list(alike) for _, alike in groupby(names, lambda name: name.rstrip("0123456789"))]
+            for part in series if len(series) <= LONGEST_LISTING else [names]:
+                coordinates += part if len(part) <= LONGEST_LISTING else [f"{part[0]} … {part[-1]}"]
         return {
             "coordinates": coordinates,
             "labels": [self.label.name] if self.label else [],
@@ -121,7 +124,7 @@ def choose(columns: list[Column], label_column: ColumnName | None, drop_columns:
     label = None if label_column is None or label_column is False else _position(names, "label_column", label_column)
     numeric = [at for at in rest if at not in {label, *texts, *named, *indices}]
     # Vectors under a label's name are the points only if nothing else could be.
-    unnamed = [at for at in texts if at != label and at not in {*named, *indices}]
+    unnamed = [at for at in texts if at not in {label, *named, *indices} and not IDS_NAME.fullmatch(plain[at])]
     has_others = numeric or any(columns[at].width for at in unnamed)
     vectors = _vector_column(columns, unnamed if has_others else [at for at in texts if at != label], numeric)
     if label_column is None:
@@ -150,12 +153,19 @@ def _vector_column(columns: list[Column], texts: list[int], numeric: list[int]) 
                 f"{column.name!r} has {str(first)[:40]!r}…, which is no whole list of numbers. Save its vectors as "
                 f"lists, or give drop_columns=[{at}] to use the other columns."
             )
-        if found and isinstance(first, str) and column.width <= len(numeric) and not is_named_so:
+        if found and not is_named_so and _is_rivalled(column, [columns[other] for other in numeric]):
             raise ValueError(
                 f"The points could be the vectors in {column.name!r}, or the {len(numeric)} columns of numbers. Give "
                 f"drop_columns=[{at}] for the numbers, or drop those for the vectors."
             )
     return next(iter(found), None)
+
+
+def _is_rivalled(vectors: Column, numbers: list[Column]) -> bool:
+    """Whether columns of numbers could as well be the points: as many, or fractions beside lists of whole numbers."""
+    first, fractional = vectors.cells.iloc[0], sum(not column.whole for column in numbers)
+    rivals = len(numbers) if isinstance(first, str) else fractional
+    return vectors.width <= rivals or (fractional > 1 and is_whole(first))
 
 
 def _position(names: list[str], argument: str, column: ColumnName) -> int:

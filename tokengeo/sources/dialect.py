@@ -102,7 +102,7 @@ def find_quoting(lines: Lines, sep: str) -> int:
     with suppress(csv.Error):
         for line, cells in records(lines(), sep, strict=True):
             suspects = filter(row_end.search, cells) if row_end.search("\0".join(cells)) else ()
-            if not all(map(is_written_vector, suspects)):
+            if any(_holds_a_rows_values(cell, cells) for cell in suspects):
                 break
             sound = line + 1
         else:
@@ -110,6 +110,12 @@ def find_quoting(lines: Lines, sep: str) -> int:
     if sep in " \t":
         return csv.QUOTE_NONE
     raise ValueError(f"the row after line {sound} opens a quote that it does not close. Close or double it.")
+
+
+def _holds_a_rows_values(cell: str, row: list[str]) -> bool:
+    """A review may end a line with $1,000, but it has far fewer numbers than the rest of its row."""
+    inside, in_all = (len(re.findall(r"\d+(?:\.\d+)?", text)) for text in (cell, " ".join(row)))
+    return not is_written_vector(cell) and 2 * inside >= in_all - inside
 
 
 def _has_literal_quotes(lines: Lines, sep: str) -> bool:

@@ -191,7 +191,8 @@ def _refuse_glued(roles: Roles, layout: Layout) -> None:
     places = [roles.columns.index(roles.coordinates[end]) for end in (0, -1)]
     for at in range(max(places[0] - 1, 0), min(places[1] + 2, len(roles.columns))):
         column = roles.columns[at]
-        if column in roles.coordinates or (layout.names and re.fullmatch(r"[^,;\t |:]*", column.name.strip())):
+        *first_words, last_word = re.split(r"[,;\t |:]", column.name.strip().lower())
+        if column in roles.coordinates or (layout.names and (not first_words or last_word in LABEL_NAMES)):
             continue
         cells = column.cells.dropna().head(SAMPLE_LINES).astype(str)
         if len(cells) and _holds_values(column, cells, roles.coordinates[0]):

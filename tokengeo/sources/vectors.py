@@ -47,8 +47,15 @@ def vector_width(cells: pd.Series) -> int:
     if 2 * len(vectors) <= len(sample):
         return 0
     width, agreeing = Counter(map(len, vectors)).most_common(1)[0]
-    whole = all(str(value).lstrip("-").isdigit() for vector in vectors for value in vector)
-    return 0 if whole and 2 * agreeing <= len(vectors) else width  # whole numbers of any length are ids or counts
+    are_ids = all(map(is_whole, vectors)) and 2 * agreeing <= len(vectors)  # whole numbers, of any length
+    return 0 if are_ids else width
+
+
+def is_whole(cell: Any) -> bool:
+    """Whether a vector's values are all written as integers."""
+    return (isinstance(cell, list) or _is_vector(cell)) and all(
+        str(value).lstrip("-").isdigit() for value in _values(cell)
+    )
 
 
 def stack(name: str, cells: pd.Series, width: int, place: Callable[[int], str]) -> np.ndarray:

@@ -123,7 +123,9 @@ def persistence(summaries: list[dict[str, Any]]) -> pd.DataFrame:
     from ..sources.models import load_config
 
     rows = []
-    for summary in (summary for summary in summaries if summary["kind"].endswith("embedding")):
+    for summary in summaries:
+        if not summary["kind"].endswith("embedding") or "quantisation" in summary:  # a GGUF file has no config.json
+            continue
         config = load_config(locate(summary["model"])).get_text_config()
         latent, context = summary["latent_dimension"], getattr(config, "max_position_embeddings", None)
         for name in ("fiber", "base"):

@@ -12,7 +12,7 @@ class Check:
 @dataclass(frozen=True)
 class Trial:
     result: Check
-    control: Check  # on an input for which the claim is false
+    control: Check | None  # on an input for which the claim is false; None if there was nothing to try it on
     ideal: Check | None = None  # on an input for which it is true
 
     @property
@@ -21,5 +21,5 @@ class Trial:
         if self.result.passed is None:
             return None
         if self.result.passed:
-            return None if self.control.passed else True
+            return None if self.control is None or self.control.passed else True
         return False if self.ideal is None or self.ideal.passed else None

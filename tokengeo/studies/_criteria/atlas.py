@@ -29,12 +29,13 @@ def _peaks_in_words(found: np.ndarray) -> str:
 def _several_peaks(cloud: Cloud, result: Result, opening: str, seed: int) -> Check:
     everywhere, central = peaks(result.tokens.fiber_dimension), clump(cloud)
     found = f"{opening} {_peaks_in_words(everywhere)}."
-    if len(everywhere) < 2 or not len(central):
+    if not len(central):
         return Check(len(everywhere) > 1, found)
     rest = fibertest(cloud, precision=cloud.provenance["precision"], exclude=central, sample=SAMPLE, seed=seed)
     remaining = peaks(rest.tokens.fiber_dimension)
     found += f" Without the {len(central):,} points at its centre it has {_peaks_in_words(remaining)}."
-    return Check(True if len(remaining) > 1 else None, found)
+    several = {len(everywhere) > 1, len(remaining) > 1}
+    return Check(several.pop() if len(several) == 1 else None, found)
 
 
 def several_peaks(cloud: Cloud, result: Result, seed: int = 0) -> Trial:
@@ -47,40 +48,43 @@ def several_peaks(cloud: Cloud, result: Result, seed: int = 0) -> Trial:
     )
 
 
-def low_clusters(places: np.ndarray, low: np.ndarray) -> list[np.ndarray]:
-    """Rows of low points, joined where one is among another's ten nearest. The largest cluster comes first."""
-    rows = np.flatnonzero(low)
+def clusters_among(places: np.ndarray, chosen: np.ndarray) -> list[np.ndarray]:
+    """Rows of chosen points, joined where one is among another's ten nearest. The largest cluster comes first."""
+    if not (rows := np.flatnonzero(chosen)).size:
+        return []
     one, other = rows.repeat(11), neighbours(places, 11, rows=rows, cache=False).ids.ravel()
-    links = sparse.coo_array((np.ones(low[other].sum()), (one[low[other]], other[low[other]])), shape=(len(low),) * 2)
+    both = chosen[other]
+    links = sparse.coo_array((np.ones(both.sum()), (one[both], other[both])), shape=(len(chosen),) * 2)
     labels = sparse.csgraph.connected_components(links, directed=False)[1][rows]
     clusters = sorted((rows[labels == label] for label in np.unique(labels)), key=len, reverse=True)
     return [cluster for cluster in clusters if len(cluster) >= FEWEST_IN_A_CLUSTER]
 
 
-def cluster_of(kind: str, layout: pd.DataFrame, low: pd.Series, words: Vocabulary, seed: int = 0) -> Trial:
-    """Some cluster of low tokens on the map is mostly of this kind. The control is a sphere with random tokens."""
+def cluster_of(kind: str, layout: pd.DataFrame, dimension: pd.Series, words: Vocabulary, seed: int = 0) -> Trial:
+    """Some cluster of low tokens on the map is mostly of this kind. The controls are its high tokens, and a sphere."""
     of_kind = words.kinds()[kind].to_numpy()
 
-    def check(places: np.ndarray, is_low: np.ndarray, ids: np.ndarray, opening: str) -> Check:
-        clusters = [ids[cluster] for cluster in low_clusters(places, is_low)]
+    def check(places: np.ndarray, chosen: pd.Series, ids: np.ndarray, opening: str) -> Check:
+        clusters = [ids[cluster] for cluster in clusters_among(places, chosen.to_numpy())]
         matching = [members for members in clusters if of_kind[members].mean() > 0.5]
-        found = f"{opening} {len(clusters)} cluster{'s' * (len(clusters) != 1)} of low dimension,"
-        found += f" and “{kind}” is the majority in {len(matching)}."
+        found = f"{opening} form {len(clusters)} cluster{'s' * (len(clusters) != 1)}"
         if not matching:
-            return Check(False, found)
+            return Check(False, f"{found}, none mostly “{kind}”." if clusters else f"{found}.")
         largest, share = len(matching[0]), of_kind[matching[0]].mean()
+        found += f", {len(matching)} of them mostly “{kind}”. The largest such cluster has"
         if largest < FEWEST:
-            return Check(None, f"{found} The largest such cluster has only {largest} tokens.")
-        return Check(True, f"{found} The largest such cluster has {largest} tokens, {share:.0%} of them of that kind.")
+            return Check(None, f"{found} only {largest} tokens.")
+        return Check(True, f"{found} {largest} tokens, {share:.0%} of them of that kind.")
 
+    places, ids = layout[["x", "y"]].to_numpy(), layout.token_id.to_numpy()
     sphere = shapes.sphere(min(len(layout), 10_000), seed=seed).points
-    on_sphere = lowest(fibertest(sphere).tokens.fiber_dimension).to_numpy()
-    random_ids = np.random.default_rng(seed).choice(layout.token_id, len(sphere))
-    on_map = layout[["x", "y"]].to_numpy(), low[layout.index].to_numpy(), layout.token_id.to_numpy()
-    return Trial(
-        check(*on_map, "The map has"),
-        check(sphere, on_sphere, random_ids, "a plain sphere labelled with random tokens has"),
-    )
+    on_sphere = lowest(fibertest(sphere).tokens.fiber_dimension)
+    controls = [
+        check(places, lowest(-dimension)[layout.index], ids, "the highest dimensions"),
+        check(sphere, on_sphere, np.random.default_rng(seed).choice(ids, len(sphere)), "A sphere's lowest"),
+    ]
+    control = Check(any(each.passed for each in controls), " ".join(each.found for each in controls))
+    return Trial(check(places, lowest(dimension)[layout.index], ids, "The lowest dimensions"), control)
 
 
 def rises_at_random(cloud: Cloud, result: Result, count: int = 100, seed: int = 0) -> tuple[int, int]:

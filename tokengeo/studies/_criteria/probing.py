@@ -57,7 +57,7 @@ def condition(d: float, latent: int, context: int) -> Trial:
     thirty, one = (probing_bound(d, m, ell=3, latent=latent, context=context) for m in (30, 1))
     return Trial(
         Check(thirty.holds, f"With d = {d:.0f} the bound needs {thirty.min_m} response tokens, and Option 1 has 30."),
-        Check(one.holds, "a response of one token."),
+        Check(one.holds, f"one response token gives 3 readings, where more than {2 * d:.0f} are needed."),
     )
 
 
@@ -113,7 +113,7 @@ def isolated_are_lower(dimension: pd.DataFrame) -> Trial:
     groups = {name: dimension[name] < 1 for name in ("fiber", "base")}
     if min(isolated.sum() for isolated in groups.values()) < FEWEST:
         sizes = " and ".join(f"{isolated.sum():,} in the {name}" for name, isolated in groups.items())
-        return Trial(Check(None, f"Too few tokens are under 1: {sizes}."), Check(None, "it lacks the same groups."))
+        return Trial(Check(None, f"Too few tokens are under 1: {sizes}."), None)
 
     def check(slope: pd.Series) -> Check:
         found = {name: _lower(slope[isolated], slope[~isolated]) for name, isolated in groups.items()}
