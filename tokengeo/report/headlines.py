@@ -35,7 +35,7 @@ def _published() -> Iterator[str]:
             yield (
                 f"On {_name(run)} the manifold paper's test finds {summary['manifold_rejects']:,} bends, at "
                 f"{summary['manifold_tokens']:,} of the {summary['tokens']:,} tokens, and "
-                f"[the paper reports](manifold/tables) {printed['manifold_rejects']:,}. A match is not easily had: "
+                f"[the paper reports](manifold/tables) {printed['manifold_rejects']:,}. For comparison, "
                 f"with one setting slightly changed, the test finds {run['control']['summary']['manifold_rejects']:,}. "
                 "The paper also measures how steep the lines are, and those figures "
                 f"{'come' if published.quartiles_agree(summary) else 'do not come'} out again."
@@ -66,8 +66,8 @@ def _survivors() -> Iterator[str]:
     for run in read_findings("hubs"):
         examples = f", such as {code(*run['survivors'][:3])}" if run["survivors"] else ""
         yield (
-            f"[A second test, of our own,](limits/calibrated) still picks out [{counted(len(run['survivors']), 'token')}]"
-            f"(the-survivors) however the coordinates are rounded{examples}."
+            "[A second test, of our own,](limits/calibrated) still picks out "
+            f"[{counted(len(run['survivors']), 'token')}](the-survivors) however the coordinates are rounded{examples}."
         )
         for nulls in read_findings("nulls"):
             rates = pd.DataFrame(nulls["rates"]).query("method == 'calibrated'")
