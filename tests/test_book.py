@@ -205,7 +205,7 @@ CUT_OFF = """[...document.querySelectorAll('.bd-article *:not(.token-map *, .mat
     .filter(node => node.scrollWidth > node.clientWidth + 1 && getComputedStyle(node).overflowX != 'visible')
     .filter(node => node.clientWidth > 1)
     .map(node => [node.textContent.slice(0, 60), !!node.previousElementSibling?.matches('.scrolls:not([hidden])')])"""
-WRAPPED_CODE = """[...document.querySelectorAll('.cell_input pre')].filter(code => {
+WRAPPED_CODE = """[...document.querySelectorAll('.highlight pre:not(.cell_output *)')].filter(code => {
     const height = code.offsetHeight;
     code.style.whiteSpace = 'pre';
     return code.offsetHeight < height;

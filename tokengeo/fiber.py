@@ -72,7 +72,8 @@ def fibertest(
 
     Args:
         source: Anything that `load` takes, or the result of `probe`.
-        method: `"paper"` reproduces the manifold paper. `"calibrated"` keeps the false-alarm rate it states.
+        method: `"paper"` reproduces the manifold paper. `"calibrated"` keeps the false-alarm rate that it states,
+            where each ball holds one nearly flat, evenly sampled piece.
         alpha: The significance level, over all tested points together.
         ranks: The first neighbour rank to use, and one past the last.
         window: The width of the paper's windows. The calibrated method tries 8, 16, 32, … instead.

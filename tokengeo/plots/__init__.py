@@ -47,7 +47,7 @@ def log_scale(ax: Any, which: str = "xy") -> None:
         axis = getattr(ax, f"{name}axis")
         low, high = axis.get_view_interval()
         if (decades := np.log10(high / low)) < 0.7:
-            axis.set_major_locator(ticker.MaxNLocator(4))
+            axis.set_major_locator(ticker.MaxNLocator(4 if decades > 0.01 else 2))  # close values have long labels
             axis.set_minor_locator(ticker.NullLocator())
         else:
             axis.set_major_locator(ticker.LogLocator(subs=(1, 3) if decades < 2 else (1,), numticks=6))
