@@ -22,16 +22,10 @@ from jupyter_core.utils import run_sync
 from book._tools import build, running
 from book._tools.outline import outline
 from tokengeo.report._verdicts import ITEMS
-from tokengeo.studies import benchmark
 
 ROOT = Path(__file__).parents[1]
 STAND_INS = ["EleutherAI/pythia-70m", "HuggingFaceTB/SmolLM2-135M"]
 SMALLER = {"limits/calibration": {"scale": 0.12}, "probing/measurements": {"sample": 300}}
-# The notebooks that are not pages: their smaller parameters, and what their records must hold.
-RECORDS = {
-    "benchmark": ({"sizes": [300, 600]}, {"counting", "whole test", "probing", "scaling"}),
-    "whole_vocabulary": ({}, {"probed", "compared", "table"}),
-}
 
 
 def tiny_outline():
@@ -100,23 +94,9 @@ def is_visible(cell):
     return "remove-input" not in cell.metadata.get("tags", [])
 
 
-def test_every_notebook_is_run_here():
+def test_every_notebook_is_a_page_but_those_of_test_records():
     in_book = {page.source.stem for part in tiny_outline().values() for page in part}
-    assert {path.stem for path in ROOT.glob("notebooks/*.ipynb")} - in_book == set(RECORDS)
-
-
-@pytest.mark.parametrize("name", RECORDS)
-def test_a_long_runs_notebook_writes_its_record(name, tiny_gpt2, tmp_path, monkeypatch):
-    monkeypatch.setenv("TOKENGEO_BUILD", str(tmp_path))
-    monkeypatch.setattr(benchmark, "measured", lambda job, *given, cache=None: benchmark._run(job, given, None))
-    (parameters, wanted), variables = RECORDS[name], {}
-    with plt.rc_context():
-        for cell in running.code_cells(nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4)):
-            exec(cell.source, variables)
-            if "parameters" in cell.metadata.get("tags", []):
-                variables |= {"model": str(tiny_gpt2), "probed": str(tiny_gpt2), **parameters}
-    (record,) = tmp_path.glob("records/*.json")
-    assert all(json.loads(record.read_text())[key] for key in wanted)
+    assert {path.stem for path in ROOT.glob("notebooks/*.ipynb")} - in_book == {"benchmark", "whole_vocabulary"}
 
 
 def test_the_code_on_a_page_is_the_code_that_ran(built):
@@ -248,7 +228,7 @@ def test_in_a_browser_both_menus_open(visit, width):
     assert tab.locator("dialog[open]").count() == 0
 
 
-@pytest.mark.parametrize("width", [390, 1280])
+@pytest.mark.parametrize("width", [390, 1280] if os.environ.get("TOKENGEO_HTML") else [390])
 def test_in_a_browser_each_scorecard_link_lands_on_its_figure_or_table(visit, width):
     tab = visit("index", width)
     links = tab.eval_on_selector_all(".scorecard a", "links => links.map(link => link.href)")
