@@ -25,7 +25,12 @@ from tokengeo.report._verdicts import ITEMS
 
 ROOT = Path(__file__).parents[1]
 STAND_INS = ["EleutherAI/pythia-70m", "HuggingFaceTB/SmolLM2-135M"]
-SMALLER = {"limits/calibration": {"scale": 0.12}, "probing/measurements": {"sample": 300}}
+SMALLER = {
+    "limits/calibration": {"scale": 0.12},
+    "probing/measurements": {"sample": 300},
+    "probing/pythia-70m": {"sample": 250},
+    **{f"manifold/{model}-atlas": {"sample": 200} for model in ("pythia-70m", "smollm2-135m")},
+}
 
 
 def tiny_outline():

@@ -1,3 +1,4 @@
+import json
 import os
 import pty
 import subprocess
@@ -14,6 +15,7 @@ import pytest
 import tokengeo as tg
 from tokengeo import published, shapes
 from tokengeo.cli import main
+from tokengeo.report.page import FINDING
 
 ROOT = Path(__file__).parents[1]
 
@@ -95,14 +97,11 @@ def test_papermill_as_typed_says_where_it_wrote_and_leaves_the_checkout_alone(gp
     assert status == 0, shown
     executed = Path(shown.rpartition("The executed notebook is ")[2].strip())
     assert executed.is_relative_to(ROOT / "build")
-    prose = " ".join(
-        out.data.get("text/markdown", "")
-        for cell in nbformat.read(executed, 4).cells
-        for out in cell.get("outputs", [])
-        if "data" in out
-    )
+    outputs = [out.get("data", {}) for cell in nbformat.read(executed, 4).cells for out in cell.get("outputs", [])]
+    prose = " ".join(data.get("text/markdown", "") for data in outputs)
     assert "68 strata reject" in prose and "19 of these 19 rows agree" in prose
-    agree = published.quartiles_agree(tg.fibertest(gpt2).summary)
+    (finding,) = (json.loads(data[FINDING]["json"]) for data in outputs if '"summary"' in str(data.get(FINDING)))
+    agree = published.quartiles_agree(finding["summary"])
     assert ("dimension quartiles agree too" if agree else "dimension quartiles differ from the published") in prose
     assert checkout() == before
 
