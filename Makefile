@@ -17,7 +17,7 @@ export THP_MEM_ALLOC_ENABLE ?= 1
 # A variable as it was typed, in quotes, so that neither make nor the shell reads a name such as R&D.csv.
 quoted = '$(subst ','\'',$(value $(1)))'
 
-.PHONY: help setup book paper test test-book lint bench whole-probe notebooks clean
+.PHONY: help setup book paper test test-slow test-book lint bench whole-probe notebooks clean
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
@@ -39,7 +39,10 @@ paper: ## Build the book for the manifold paper's four models
 	@$(MAKE) --no-print-directory book MODELS="gpt2 llemma7b mistral7b pythia6.9b"
 
 test: setup ## Run the tests
-	OMP_NUM_THREADS=1 "$(BIN)/python" -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 "$(BIN)/python" -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m "not slow"
+
+test-slow: setup ## Run the two slowest tests: every page's layout, and checkpoints of the 7B models' size
+	OMP_NUM_THREADS=1 "$(BIN)/python" -m pytest --numprocesses 2 --dist loadfile -m slow
 
 test-book: book ## Check every page of the built book in Chromium
 	TOKENGEO_HTML=build/html "$(BIN)/python" -m pytest tests/test_book.py -k browser

@@ -197,6 +197,7 @@ WRAPPED_CODE = """[...document.querySelectorAll('.highlight pre:not(.cell_output
 }).map(code => code.textContent)"""
 
 
+@pytest.mark.slow
 def test_in_a_browser_every_page_fits_or_says_that_it_scrolls_and_its_links_resolve(visit, site):
     tab, anchors, links, formulas, signs = visit("index"), {}, set(), 0, 0
     for path in sorted(path for path in site.rglob("*.html") if not path.relative_to(site).parts[0].startswith("_")):

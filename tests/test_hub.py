@@ -39,6 +39,7 @@ def scratch(tmp_path):
     shutil.rmtree(tmp_path)  # gigabytes
 
 
+@pytest.mark.slow
 def test_the_papers_7b_models_need_only_their_embedding(scratch):
     expected = [digest(save_checkpoint(scratch / name / "main", name).float().numpy()) for name in SEVEN_B]
     with serving(Hub, root=scratch, sent=Counter()) as hub:
