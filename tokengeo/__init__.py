@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .fiber import fibertest
     from .frequent import hubs
     from .probing import probe
+    from .probing.columns import Columns, probe_columns
     from .result import Result, load_result
     from .sources import load
     from .sources.probed import Probed, load_probe
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Bound",
     "Cloud",
+    "Columns",
     "Comparison",
     "Explanation",
     "Neighbours",
@@ -38,6 +40,7 @@ __all__ = [
     "neighbours",
     "persistence_bound",
     "probe",
+    "probe_columns",
     "probing_bound",
 ]
 
@@ -51,6 +54,7 @@ _MODULES = {
     "fiber": ("fibertest",),
     "frequent": ("hubs",),
     "probing": ("probe",),
+    "probing.columns": ("Columns", "probe_columns"),
     "result": ("Result", "load_result"),
     "sources": ("load",),
     "sources.probed": ("Probed", "load_probe"),

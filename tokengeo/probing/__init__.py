@@ -14,7 +14,6 @@ from ..bounds import probing_bound
 from ..checks import check_choice, check_count, check_ids, check_shape
 from ..sources.probed import Probed
 from ..vocabulary import Tokens, Vocabulary, texts_and_ids
-from ..work import on_device
 from .plan import OTHER_PREFIXES, Plan
 from .runs import run_in, was_begun
 
@@ -82,35 +81,27 @@ def probe(
 
     files = locate(model, revision)
 
-    from ..sources import models
     from .connection import Connection
-    from .local import LocalModel
     from .measure import measure
-    from .server import Server
+    from .subject import Subject
 
-    config, tokenizer = models.load_config(files).get_text_config(), models.require_tokenizer(files)
-    if not hasattr(config, "vocab_size"):
-        raise ValueError(f"{files.name} is no language model, so it cannot be probed.")
-    labels = models.vocabulary(tokenizer)[: config.vocab_size]
+    subject = Subject.read(files)
+    config, labels = subject.config, subject.labels
     ids = np.arange(len(labels)) if tokens is None else _ids(tokens, labels)
     if not len(ids) or len(np.unique(ids)) < len(ids):
         raise ValueError("tokens must list at least one id, and none twice.")
-    prefixes = _prefixes(prefix, plan, tokenizer, models.special_tokens(tokenizer)[0], len(labels))
+    prefixes = _prefixes(prefix, plan, subject.tokenizer, subject.start, len(labels))
     width = plan.width(config.vocab_size)
     check_shape((len(ids), width))
-    _check_fit(plan, config, models.context_length(config), max(map(len, prefixes)), d, len(ids))
+    _check_fit(plan, config, subject.context, max(map(len, prefixes)), d, len(ids))
 
     settings = {"model": files.name, "revision": files.revision, **asdict(plan), "prefix": prefixes[0]}
     if server is not None and feedback != "token":
         raise ValueError("A server takes only tokens as input. Use feedback='token', or run the model locally.")
-    settings |= {"dtype": dtype} if server is None else {"server": server, "served_as": served_as or files.name}
+    settings |= subject.settings(dtype, server, served_as)
     if files.former_revision:
         former = settings | {"revision": files.former_revision}
         settings = former if was_begun(_folder(out, former, ids), former) else settings
-
-    def decode(responses: list[list[int]]) -> list[str]:
-        """A model can answer with a padding row, which has no text."""
-        return tokenizer.batch_decode([[token for token in row if token < len(labels)] for row in responses])
 
     def run(backend: Any) -> Probed:
         return run_in(
@@ -122,13 +113,12 @@ def probe(
             batch=max(1, batch_size // (plan.repeats or 1)),
             respondent=backend,
             measure=partial(measure, backend, plan, prefixes, batch_size),
-            decode=decode,
+            decode=subject.decode,
         )
 
     if server is None:
-        return on_device(device, lambda chosen: run(LocalModel(files, chosen, dtype)))
-    connection = Connection(server, concurrency, timeout, retries)
-    return run(Server(connection, served_as or files.name, tokenizer, config, plan.needs))
+        return subject.locally(run, device, dtype)
+    return run(subject.served(Connection(server, concurrency, timeout, retries), served_as, plan.needs))
 
 
 def _ids(tokens: Tokens, labels: list[str]) -> np.ndarray:

@@ -15,15 +15,15 @@ from ..probing.plan import OTHER_PREFIXES
 from ..probing.whitening import STRENGTH, on_sphere, whiten, whitened_halves
 from ..sources import load
 
-SHORTEST_SHARE = 0.02
+CENTRAL_SHARE = 0.02
 NEAREST = 10
 OFFERED = 'option="whitened"'
 
 
 def trained(cloud: Cloud) -> np.ndarray:
-    """All ids but the shortest 2% of vectors. Those are everybody's neighbours, and would flatter any overlap."""
-    norms = np.linalg.norm(cloud.points, axis=1)
-    return cloud.token_ids[norms > np.quantile(norms, SHORTEST_SHARE)]
+    """All ids but the 2% nearest the mean. Those are everybody's neighbours, and would flatter any overlap."""
+    distances = np.linalg.norm(cloud.points - cloud.points.mean(axis=0), axis=1)
+    return cloud.token_ids[distances > np.quantile(distances, CENTRAL_SHARE)]
 
 
 def rank_correlation(x: np.ndarray, y: np.ndarray, seed: int = 0) -> tuple[float, float, float]:

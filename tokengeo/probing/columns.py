@@ -1,0 +1,150 @@
+"""Recovering the output embedding from each token's log-probability after many prompts.
+
+The log-probabilities, centred both ways, are the hidden states times that embedding. So their rank is the latent
+dimension, and their singular vectors are the embedding up to a linear map. That is due to Carlini et al., "Stealing
+Part of a Production Language Model", and to Finlayson, Ren and Swayamdipta, "Logits of API-Protected LLMs Leak
+Proprietary Information" (both 2024).
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import cache
+from ..checks import check_count, check_shape
+from ..cloud import Cloud
+from ..sources.probed import Probed
+from ..work import BLOCK_VALUES, spans
+from .runs import run_in
+
+DECAY = 0.3  # the j-th axis gets a spread of j ** −DECAY; chosen on Pythia-70m
+MOST_PROMPTS = 16_384  # their products with one another take 2 GB
+SPARE = 8  # singular values that must follow a drop; the last few of any matrix fall away
+LEAST_DROP = 5  # from one singular value to the next
+ROUNDING = 0.01  # the most that rounding adds to a log-probability, as a root mean square
+
+
+@dataclass(frozen=True, eq=False)
+class Columns(Cloud):
+    """A `Cloud` of every token, as wide as the latent dimension that was found.
+
+    Attributes:
+        singular_values: Those of the centred log-probabilities, largest first. They drop after that dimension.
+    """
+
+    singular_values: np.ndarray = field(repr=False)
+
+
+def probe_columns(
+    model: str | Path,
+    prompts: int = 2048,
+    *,
+    seed: int = 0,
+    revision: str | None = None,
+    batch_size: int = 256,
+    device: str = "auto",
+    server: str | None = None,
+    served_as: str | None = None,
+    concurrency: int = 4,
+    timeout: float = 120,
+    retries: int = 5,
+) -> Columns:
+    """Give every token coordinates from its log-probability after random prompts of two tokens.
+
+    This needs every log-probability, in float32. It recovers the output embedding up to a linear map, and that is
+    the input embedding only where the two are tied. The answers are saved in the cache as they come, at 4 bytes for
+    each prompt and token, so a second call resumes or loads them.
+
+    Args:
+        model: A hub name, an alias or a model folder. With `server`, only its tokenizer is read.
+        prompts: How many to send. They must outnumber the latent dimension; twice as many is better.
+        seed: For the prompts.
+        revision: As in `probe`, and so are the arguments after it.
+    """
+    prompts, seed = check_count("prompts", prompts, 2 * SPARE), check_count("seed", seed, 0)
+    if prompts > MOST_PROMPTS:
+        raise ValueError(f"prompts={prompts:,} is past the limit of {MOST_PROMPTS:,}.")
+    check_count("batch_size", batch_size)
+    from ..sources.hub import locate
+
+    files = locate(model, revision)
+
+    from .connection import Connection
+    from .subject import Subject
+
+    subject = Subject.read(files)
+    size = len(subject.labels)
+    check_shape((prompts, size))
+    pairs = np.random.default_rng(seed).choice(size**2, min(prompts, size**2), replace=False)
+    settings = {"model": files.name, "revision": files.revision, "option": "columns", "prompts": prompts, "seed": seed}
+    settings |= {"prefix": subject.start, **subject.settings("float32", server, served_as)}
+
+    def run(backend: Any) -> Probed:
+        return _ask(backend, subject, settings, pairs, batch_size)
+
+    if server is None:
+        answers = subject.locally(run, device)
+    else:
+        answers = run(subject.served(Connection(server, concurrency, timeout, retries), served_as, None))
+    found = cache.cached("columns", cache.digest(settings, pairs), lambda: _principal_axes(answers.points))
+    points = weighted(found["axes"], DECAY)
+    return Columns(points, subject.labels, answers.provenance, np.arange(size), found["singular_values"])
+
+
+def _ask(backend: Any, subject: Any, settings: dict[str, Any], pairs: np.ndarray, batch_size: int) -> Probed:
+    """A run with a row for each prompt. A prompt's id is its two tokens, as the digits of one number."""
+    import torch
+
+    size = len(subject.labels)
+
+    @torch.inference_mode()
+    def measure(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        advance = backend.begin(subject.start)
+        _, log_p = (advance(torch.tensor(tokens)) for tokens in np.divmod(batch, size))
+        return log_p[:, :size].cpu().numpy(), log_p.argmax(dim=1, keepdim=True).cpu().numpy()
+
+    labels = [subject.labels[first] + subject.labels[second] for first, second in zip(*np.divmod(pairs, size))]
+    folder = cache.folder() / "probes" / cache.digest(settings, pairs)
+    return run_in(folder, settings, pairs, labels, (size, 1), batch_size, backend, measure, subject.decode)
+
+
+def _principal_axes(log_p: np.ndarray) -> cache.Arrays:
+    """The centred matrix's singular values, and its right singular vectors down to their drop, with unit spread."""
+    prompts, tokens = log_p.shape
+    by_prompt = log_p.mean(axis=1, keepdims=True, dtype=np.float64)
+
+    def centred_blocks() -> Iterator[np.ndarray]:
+        for span in spans(tokens, BLOCK_VALUES // prompts):
+            block = log_p[:, span] - by_prompt
+            block -= block.mean(axis=0)
+            yield block
+
+    # The small side's products give the same singular values, and in float64 they still resolve float32's rounding.
+    squares, mixtures = np.linalg.eigh(sum(block @ block.T for block in centred_blocks()))
+    values = np.sqrt(squares[::-1].clip(min=0))[: min(prompts, tokens) - 1]  # centring takes one dimension
+    width = latent_dimension(values, log_p.shape)
+    mixtures = mixtures[:, ::-1][:, :width] * (np.sqrt(tokens) / values[:width])
+    axes = np.vstack([(block.T @ mixtures).astype(np.float32) for block in centred_blocks()])
+    return {"axes": axes, "singular_values": values}
+
+
+def latent_dimension(singular_values: np.ndarray, shape: tuple[int, ...]) -> int:
+    """How many values come before the steepest drop, among the drops that leave nothing but rounding."""
+    left_over = np.sqrt(np.cumsum(singular_values[::-1] ** 2)[::-1] / np.prod(shape))
+    drops = singular_values[:-1] / singular_values[1:].clip(min=1e-300)
+    drops = np.where(left_over[1:] < ROUNDING, drops, 0)[: len(singular_values) - SPARE]
+    if not (drops >= LEAST_DROP).any():
+        raise ValueError(
+            f"{shape[0]:,} prompts are too few: their answers vary in every direction, so the latent dimension is "
+            f"about {len(singular_values):,} or more. Try prompts={2 * shape[0]}. If it is known to be smaller, then "
+            "the log-probabilities are rounded, as in half precision, or the model caps its logits."
+        )
+    return int(drops.argmax()) + 1
+
+
+def weighted(axes: np.ndarray, decay: float) -> np.ndarray:
+    """Prompts give the axes' order but not their lengths, so each gets the length that is usual at its place."""
+    return axes * np.arange(1, axes.shape[1] + 1, dtype=np.float32) ** np.float32(-decay)
