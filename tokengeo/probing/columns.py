@@ -20,7 +20,7 @@ from ..sources.probed import Probed
 from ..work import BLOCK_VALUES, spans
 from .runs import run_in
 
-DECAY = 0.3  # the j-th axis gets a spread of j ** −DECAY; chosen on Pythia-70m
+POWER, MEAN_SPREAD = 0.25, 6.0  # of `weighted`; chosen on SmolLM2-135M
 MOST_PROMPTS = 16_384  # their products with one another take 2 GB
 SPARE = 8  # singular values that must follow a drop; the last few of any matrix fall away
 LEAST_DROP = 5  # from one singular value to the next
@@ -90,8 +90,7 @@ def probe_columns(
     else:
         answers = run(subject.served(Connection(server, concurrency, timeout, retries), served_as, None))
     found = cache.cached("columns", cache.digest(settings, pairs), lambda: _principal_axes(answers.points))
-    points = weighted(found["axes"], DECAY)
-    return Columns(points, subject.labels, answers.provenance, np.arange(size), found["singular_values"])
+    return Columns(weighted(found), subject.labels, answers.provenance, np.arange(size), found["singular_values"])
 
 
 def _ask(backend: Any, subject: Any, settings: dict[str, Any], pairs: np.ndarray, batch_size: int) -> Probed:
@@ -112,7 +111,10 @@ def _ask(backend: Any, subject: Any, settings: dict[str, Any], pairs: np.ndarray
 
 
 def _principal_axes(log_p: np.ndarray) -> cache.Arrays:
-    """The centred matrix's singular values, and its right singular vectors down to their drop, with unit spread."""
+    """The centred matrix's `singular_values`, and as `axes` its right singular vectors down to their drop.
+
+    Each axis has a spread of 1. `mean` is the combination of them that gives each token's mean log-probability.
+    """
     prompts, tokens = log_p.shape
     by_prompt = log_p.mean(axis=1, keepdims=True, dtype=np.float64)
 
@@ -128,7 +130,8 @@ def _principal_axes(log_p: np.ndarray) -> cache.Arrays:
     width = latent_dimension(values, log_p.shape)
     mixtures = mixtures[:, ::-1][:, :width] * (np.sqrt(tokens) / values[:width])
     axes = np.vstack([(block.T @ mixtures).astype(np.float32) for block in centred_blocks()])
-    return {"axes": axes, "singular_values": values}
+    mean = log_p.mean(axis=0, dtype=np.float64) - by_prompt.mean()
+    return {"axes": axes, "singular_values": values, "mean": mean.astype(np.float32) @ axes / tokens}
 
 
 def latent_dimension(singular_values: np.ndarray, shape: tuple[int, ...]) -> int:
@@ -145,6 +148,13 @@ def latent_dimension(singular_values: np.ndarray, shape: tuple[int, ...]) -> int
     return int(drops.argmax()) + 1
 
 
-def weighted(axes: np.ndarray, decay: float) -> np.ndarray:
-    """Prompts give the axes' order but not their lengths, so each gets the length that is usual at its place."""
-    return axes * np.arange(1, axes.shape[1] + 1, dtype=np.float32) ** np.float32(-decay)
+def weighted(found: cache.Arrays, power: float = POWER, mean_spread: float = MEAN_SPREAD) -> np.ndarray:
+    """Prompts leave a linear map unknown, and this is our guess at it.
+
+    Each axis gets a power of its singular value, over the median one. The direction of the tokens' mean
+    log-probability is then stretched, since a model spreads its tokens widely from frequent to rare.
+    """
+    values = found["singular_values"][: found["axes"].shape[1]]
+    mean = found["mean"] / np.linalg.norm(found["mean"])
+    metric = np.diag((values / np.median(values)) ** (2 * power)) + mean_spread**2 * np.outer(mean, mean)
+    return found["axes"] @ np.linalg.cholesky(metric).astype(np.float32)
