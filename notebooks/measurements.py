@@ -26,13 +26,15 @@
 
 # %% tags=["parameters"]
 model = "EleutherAI/pythia-70m"  # to choose on
-held_out = ["gpt2", "EleutherAI/pythia-160m"]  # to report on
+held_out = ["gpt2"]  # to report on
 sample = 4096
 seed = 0
+full = False  # True searches the candidates, and makes the table anew
 
 # %% tags=["set-up"]
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 
 import tokengeo as tg
 from tokengeo.plots import charts
@@ -66,49 +68,49 @@ begin()
 #   direction, so this removes how sure the model was.
 #
 # The score is the *overlap*: the share of a token's ten nearest neighbours in the {term}`embedding` that are among its
-# ten nearest in the measurement. The sample leaves out the shortest 2% of the vectors, for a reason that the first
-# exercise shows. `recovery.candidates` probes the sample in each way, and `recovery.compare` scores the results.
+# ten nearest in the measurement. The sample leaves out the 2% of tokens nearest the mean, for a reason that the first
+# exercise shows. `recovery.compare` does the scoring.
 #
 # It adds two {term}`controls <control>`. One shuffles the measurement among the tokens. The other gives every token the
 # same guess, the ten tokens that are most often neighbours in the embedding, and so shows how much can be scored by
 # knowing the {term}`hubs <hub>` alone.
 
-# %%
-embedding = recovery.trained_sample(model, sample, seed)
-candidates = recovery.candidates(model, embedding.token_ids)
-tried = recovery.compare(embedding.points, candidates, seed, dimensions=False)
-print(f"{len(candidates)} measurements of {len(embedding.points):,} tokens")
-
 # %% tags=["remove-input"]
-charts.intervals(
-    tried.measurement,
-    100 * tried.filter(like="overlap"),
-    "overlap in %, with its 95% interval",
-)
-plt.show()
+from tokengeo import published
+from tokengeo.report import _prompting
+from tokengeo.report.page import plain
+
+if full:
+    searched = recovery.trained_sample(model, sample, seed)
+    candidates = recovery.candidates(model, searched.token_ids)
+    tried = recovery.compare(searched.points, candidates, seed, dimensions=False)
+    label = "overlap in %, with its 95% interval"
+    charts.intervals(tried.measurement, 100 * tried.filter(like="overlap"), label)
+    plt.show()
 
 # %% [markdown]
 # *Figure.* The share of true neighbours that each measurement keeps, with the paper's Option 3 at the top. The last two
 # rows are the controls, and a measurement is worth having only if it lies to the right of both.
 
 # %% tags=["remove-input"]
-from tokengeo import published
-from tokengeo.report.page import keep, plain
-from tokengeo.studies import manifold
-
-score = tried.set_index("measurement").overlap
+if full:
+    score = tried.set_index("measurement").overlap
+    say(
+        f"On {len(searched.points):,} tokens of {plain(published.title(model))}, Option 3 keeps",
+        f"{score['Option 3']:.0%} of the neighbours, and logarithms {score['centred log-probabilities']:.0%}.",
+        f"The best is `{score.idxmax()}`, at {score.max():.0%}.",
+        f"The two controls score {score.iloc[-2]:.1%} and {score.iloc[-1]:.1%}.",
+    )
 say(
-    f"On {len(embedding.points):,} tokens of {plain(published.title(model))}, Option 3 keeps",
-    f"{score['Option 3']:.0%} of the neighbours, and logarithms {score['centred log-probabilities']:.0%}.",
-    f"The best is `{score.idxmax()}`, at {score.max():.0%}.",
-    f"The two controls score {score.iloc[-2]:.1%} and {score.iloc[-1]:.1%}.",
+    "We scored eleven mixtures of these ideas. `make book FULL=1` runs that search again, and charts it here.",
+    when=not full,
 )
 
 # %% [markdown]
 # ## Our choice
 #
-# The last candidate is the one that we chose, from this comparison on Pythia-70m, and the package offers it as
-# `tg.probe(model, "whitened")`. It has three steps.
+# We chose from that search on Pythia-70m, and the package offers the choice as `tg.probe(model, "whitened")`. It has
+# three steps.
 #
 # 1. Read the centred log-probabilities after the token alone. That is the first half of the coordinates.
 # 2. Read them after each of four short prefixes and the token, and average the four readings. That is the second half.
@@ -126,52 +128,31 @@ def whitened(points, power=0.7):
     return scaled / np.linalg.norm(scaled, axis=1, keepdims=True)
 
 
+embedding = recovery.trained_sample(model, sample, seed)
 logs = tg.probe(model, "log", embedding.token_ids).points
 ours, packaged = whitened(logs)[:100], on_sphere(whiten(logs))[:100]
 assert np.allclose(ours @ ours.T, packaged @ packaged.T, atol=1e-6)
 print(f"{logs.shape[1]:,} log-probabilities vary in {ours.shape[1]} directions")
 
 # %% [markdown]
-# ## Held-out models
+# ## Every measurement, on a held-out model
 #
-# The best of many tries is flattered by the choosing, so the numbers to quote are those from models that had no part in
-# it. Our aim was to keep half of the neighbours. The table also gives {term}`Spearman's ρ` between the tokens' local
-# dimensions in the two spaces, which is 1 if they come in the same order and 0 if they are unrelated. `make book`
-# reports on GPT-2, and `FULL=1` adds Pythia-160m.
-
-# %%
-tables = {}
-for name in listed(held_out):
-    other = recovery.trained_sample(name, sample, seed)
-    probed = tg.probe(name, "whitened", other.token_ids)
-    measured = {"whitened": probed.points}
-    tables[name] = recovery.compare(other.points, measured, seed)
-    print(name)
-    show(tables[name].drop(columns="median dimension"))
+# The best of many tries is flattered by the choosing, so the numbers to quote are from a model that had no part in it.
+# This table has every measurement that the package offers, on the same tokens and with the same controls. Its last
+# measurement, *columns*, is [the next chapter's](../probing/columns). The table also gives {term}`Spearman's ρ` between
+# the tokens' local dimensions in the two spaces, which is 1 if they come in the same order and 0 if they are unrelated.
+# Neighbours are sought within the sample, which is an easier task than in a whole vocabulary.
 
 # %% tags=["remove-input"]
-reached, hubs_alone = {}, {}
-for name, table in tables.items():
-    title = published.title(name)
-    reached[title], _, hubs_alone[title] = table.overlap
+for name in listed(held_out):
+    run = recovery.side_by_side(name, sample, seed, again=full)
+    table = pd.DataFrame(run["table"])
     say(
-        f"On {plain(title)} the overlap is {reached[title]:.1%}.",
-        f"That {'reaches' if reached[title] >= 0.5 else 'misses'} our aim of 50%.",
-        f"The measurement was chosen for neighbours, not for dimension, and ρ is {table['ρ'][0]:.2f}",
-        "(so its slopes order the tokens much as the embedding's do)."
-        if table["ρ"][0] > 0.8
-        else "(too low for its slopes to stand in for the embedding's).",
+        f"Here it is for {run['compared']:,} tokens of {plain(published.title(name))}, with 95% intervals.",
+        _prompting.origin(run, "`make book FULL=1`"),
     )
-    if hubs_alone[title] > reached[title]:
-        ids = recovery.trained_sample(name, sample, seed).token_ids
-        central = np.isin(ids, manifold.clump(tg.load(name))).sum()
-        say(
-            f"**Knowing the hubs alone scores higher: {hubs_alone[title]:.0%}.**",
-            f"Leaving out the shortest vectors does not remove this model's central clump, and {central} of its tokens",
-            "are in the sample. Such a token is near to most others, and scaling to unit length throws that away.",
-            "So by our own rule, the measurement has not earned its place on this model and this sample.",
-        )
-keep("measurement", reached=reached, hubs_alone=hubs_alone)
+    show(table)
+    say(_prompting.measurements(table))
 
 # %% [markdown]
 # Whitening is fitted to the probed tokens, so a token's coordinates depend on the others in the run. Probe a few
@@ -180,13 +161,13 @@ keep("measurement", reached=reached, hubs_alone=hubs_alone)
 #
 # ## Exercises
 #
-# **1.** Why leave out the shortest vectors? Score `whitened(logs)` with `recovery.compare`, as above. Then change
-# only the sample, to one drawn from all of `tg.load(model).token_ids`. Watch the last control.
+# **1.** Why leave out the tokens nearest the mean? Score `whitened(logs)` with `recovery.compare`, as above. Then
+# change only the sample, to one drawn from all of `tg.load(model).token_ids`. Watch the last control.
 
 # %% tags=["solution"]
 whole = tg.load(model)
 ids = np.random.default_rng(seed).choice(whole.token_ids, sample, replace=False)
-samples = {"Without the shortest": embedding, "From all tokens": whole.select(ids)}
+samples = {"Without them": embedding, "From all tokens": whole.select(ids)}
 for name, cloud in samples.items():
     measured = {name: whitened(tg.probe(model, "log", cloud.token_ids).points)}
     overlap = recovery.compare(cloud.points, measured, seed, dimensions=False).overlap

@@ -28,17 +28,17 @@ model = "EleutherAI/pythia-70m"
 sample = 1000  # how many tokens to probe; None probes all
 token = " }"  # for Figure 3
 seed = 0
+full = False  # True probes even if the book has a record of these settings
 
 # %% tags=["set-up"]
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from sklearn.metrics import euclidean_distances
 
 import tokengeo as tg
-from tokengeo.cloud import draw
-from tokengeo.plots import charts, curves, panels
 from tokengeo.report.page import begin, say, show
-from tokengeo.studies import manifold, prompts, recovery
+from tokengeo.studies import steps, whole
 from tokengeo.vocabulary import Vocabulary
 
 begin()
@@ -51,30 +51,36 @@ begin()
 # numbers in all. **Option 2** averages the whole distribution over the positions. **Option 3** keeps the whole first
 # distribution. The paper estimates these probabilities by repeating each query. We read them exactly along the greedy
 # response, and compare the two ways further down. The symbols are those of [the table of notation](../notation).
+#
+# `whole.section_4` reads all three options in one pass over the tokens, and keeps what the figures need. A whole
+# vocabulary takes most of an hour on two cores, so where the book has a record of such a run, it returns that.
 
 # %%
 cloud = tg.load(model)
 words = Vocabulary.of(cloud)
-example = words.find_one(token)
-ids = np.union1d(draw(cloud.token_ids, sample, seed), [example])
-runs = {f"Option {option}": tg.probe(model, option, ids) for option in (1, 2, 3)}
-embedding, probed = cloud.select(ids), runs["Option 1"]
-sizes = [(name, *run.points.shape) for name, run in runs.items()]
-show(pd.DataFrame(sizes, columns=["option", "tokens", "coordinates of each"]))
+run = whole.section_4(model, sample, token, seed, again=full)
+sizes = {"option": [1, 2, 3], "tokens": run["probed"], "coordinates": run["widths"]}
+show(pd.DataFrame(sizes))
 
 # %% tags=["remove-input"]
 from tokengeo import published
+from tokengeo.plots import charts, curves, panels
+from tokengeo.report import _prompting
 from tokengeo.report._verdicts import illustrate, judge
 from tokengeo.report._words import number, plain
-from tokengeo.sources.hub import locate
-from tokengeo.sources.models import load_config
+from tokengeo.report.page import keep
+from tokengeo.studies import prompts
 from tokengeo.studies._criteria import probing as criteria
 
 illustrate(
     "probing Algorithm 1",
-    f"All three options, on {len(ids):,} of {len(cloud.points):,} tokens. That it runs does not show that it works.",
+    f"All three options, on {run['probed']:,} of {len(cloud.points):,} tokens"
+    f"{', in a recorded run' * run['recorded']}. That it runs does not show that it works.",
     model,
 )
+say(_prompting.origin(run, "`make whole-probe`"))
+if run["recorded"]:
+    say(_prompting.check(whole.probed_again(model, run)))
 say(
     f"{plain(published.title(model))} is **a stand-in** for the paper's Llemma7B,",
     "so a difference below does not refute the paper.",
@@ -83,35 +89,48 @@ say(
 say(
     "**This is also a much thinner trial than the paper's**, which probes every token. The embedding is cut to that",
     "seeded sample, so a token's neighbours here are far from it, and small families of tokens are lost.",
-    "`make book FULL=1` takes every token.",
-    when=len(ids) < len(cloud.points),
+    "`-p sample None` takes every token.",
+    when=run["probed"] < len(cloud.points),
 )
 
 # %% [markdown]
 # ## Three dimensions for each token
 #
 # Each token now has two curves of volume against radius, one among the true points of the {term}`embedding` and one
-# among the probed points, and we take three slopes from them. The embedding's {term}`fiber dimension` is the slope of
-# its first {term}`stratum`. Its *base* dimension is elsewhere the slope of the second stratum, but a token need not
-# have a second one, so on this page we give every token the slope over the farther half of its {term}`ranks <rank>`,
-# such as 100 to 199. The *probed* dimension is one slope over all the ranks, under Option 1, since the paper finds no
-# corner in the probed curves.
+# among the probed points, and we take three slopes from them.
+#
+# In the paper, a curve in the embedding has a *vertical step*, where the count climbs at almost one radius. The slope
+# up to the step's top is the {term}`fiber dimension`, and the slope beyond it is the *base* dimension. Small models
+# have such a step too. It is where the ball reaches [a clump of barely trained tokens](../limits/hubs) at the centre,
+# so we put its top at the {term}`rank` where the radius is 1% past the median distance to that clump, and never before
+# rank 50. The paper gives no ranks. We fit the fiber from rank 10 to the top, and the base from there to four times
+# that rank. That rule was fixed from the embeddings alone, before any token was probed, and exercise 1 shows how much
+# hangs on it.
+#
+# The *probed* dimension is one slope under Option 1, since the paper finds no corner in the probed curves. It runs from
+# rank 10 to four times the size of the clump, or to 199 if that is more.
 #
 # Why should the probed dimension match the base's? The theorem does not say so. A faithful copy would show the fiber
 # dimension at small radii, as the embedding does. The paper *finds* only the base's, and reads that as the model's
 # ignoring the fiber, which it takes for noise. What is copied is then the base alone, and that is also why the
 # theorem's $d$ is taken from the base below.
-#
-# Tokens that training barely touched can gather in a clump at the centre and put a wall in every curve, as in [the
-# playground](../ideas/playground). So the ranks start at 10 and go on to four times the size of any such clump, or to
-# 199 if that is more, which leaves the wall out of the farther half.
 
 # %%
-clump = np.intersect1d(manifold.clump(cloud), ids)
-ranks = prompts.ranks_past(len(clump))
-dimension = prompts.dimensions(embedding, probed, ranks)
-print(f"ranks {ranks[0]} to {ranks[1] - 1}; the clump has {len(clump)} of these tokens")
-show(dimension.median().rename_axis("dimension").reset_index(name="median"))
+dimension = whole.dimensions(run)
+first, last = run["ranks"][0], run["ranks"][1] - 1
+print(
+    f"The clump has {dimension.in_clump.sum()} tokens. Probed ranks: {first} to {last}."
+)
+quartiles = dimension[["step", "fiber", "base", "probed"]].quantile([0.25, 0.5, 0.75])
+show(
+    quartiles.rename(columns={"step": "top of the step"}).reset_index(names="quantile")
+)
+
+# %% tags=["remove-input"]
+say(
+    "With no clump, these curves have no such step, and the two names are just labels for an inner and an outer slope.",
+    when=dimension.in_clump.sum() < run["ranks"][0],
+)
 
 # %% [markdown]
 # Each figure below has two {term}`controls <control>`, of which its box repeats only the first. *Scrambled
@@ -134,11 +153,7 @@ show(dimension.median().rename_axis("dimension").reset_index(name="median"))
 # > **Control.** A response of one token must not pass.
 
 # %% tags=["remove-input"]
-config = load_config(locate(model)).get_text_config()
-d, shape = (
-    2 * dimension.base.median(),
-    (config.hidden_size, config.max_position_embeddings),
-)
+d, shape = 2 * dimension.base.median(), (cloud.points.shape[1], run["context"])
 bound = tg.probing_bound(d, 30, 3, *shape)
 show(
     pd.DataFrame(
@@ -146,9 +161,6 @@ show(
     )
 )
 judge("probing Theorem 1, its condition", criteria.condition(d, *shape), model)
-controlled = criteria.with_controls(
-    dimension, embedding.points, probed.points, ranks, seed
-)
 
 # %% [markdown]
 # ## Figure 2: the three options
@@ -163,9 +175,7 @@ controlled = criteria.with_controls(
 # > **Control.** Scrambled coordinates must not pass.
 
 # %% tags=["remove-input"]
-low, _ = prompts.under(dimension.base, threshold=5, count=100, seed=seed)
-groups = {"100 random tokens": draw(ids, 100, seed), "100 of low dimension": low}
-slopes = prompts.by_option(dimension.base, runs, groups, ranks)
+slopes = whole.by_option(run)
 charts.boxes(slopes)
 plt.show()
 
@@ -175,7 +185,9 @@ plt.show()
 # box for the low tokens also sits below its box for the random ones.
 
 # %% tags=["remove-input"]
-judge("probing Figure 2", criteria.groups_told_apart(controlled, slopes, groups), model)
+groups = whole.groups(run)
+judge("probing Figure 2", criteria.groups_told_apart(dimension, slopes, groups), model)
+say(_prompting.without_the_clump(dimension, slopes))
 
 # %% [markdown]
 # ## Figure 3: one token's two curves
@@ -190,28 +202,26 @@ judge("probing Figure 2", criteria.groups_told_apart(controlled, slopes, groups)
 # >
 # > **Control.** Scrambled coordinates must not pass.
 
-# %%
-(row,) = probed.rows_of([example])
-scaled = {}
-for name, space in {"embedding": embedding, "Option 1": probed}.items():
-    radii = np.sort(np.linalg.norm(space.points - space.points[row], axis=1))
-    scaled[name] = radii / radii[10]
-    print(f"{name}: the tenth neighbour is at a distance of {radii[10]:.3g}")
-
 # %% tags=["remove-input"]
-(ax,) = panels()
-for name, radii in scaled.items():
-    curves.curve(ax, radii, label=name)
+example, (ax,) = run["example"], panels()
+for name, radii in whole.curves(run).items():
+    curves.by_rank(ax, radii / radii[10], label=name)
+curves.mark_ranks(
+    ax,
+    dimension.step[example],
+    steps.SPAN * dimension.step[example],
+    "the base's ranks",
+)
 ax.set(title=f"The token {words.shown(example)}", xlabel="radius / tenth radius")
 plt.show()
 
 # %% [markdown]
 # *Figure 3 of the probing paper, on this model.* One token's curve in the embedding and among the probed points, made
-# to meet at rank 10. If prompting recovers the base dimension, the probed curve runs parallel to the upper part of the
-# embedding's.
+# to meet at rank 10. If prompting recovers the base dimension, the probed curve runs parallel to the
+# embedding's within the shaded ranks.
 
 # %% tags=["remove-input"]
-judge("probing Figure 3", criteria.curves_match(controlled, example), model)
+judge("probing Figure 3", criteria.curves_match(dimension, example), model)
 
 # %% [markdown]
 # ## Figure 4: all the dimensions
@@ -223,7 +233,9 @@ judge("probing Figure 3", criteria.curves_match(controlled, example), model)
 # > **Control.** Scrambled coordinates must not pass.
 
 # %% tags=["remove-input"]
-charts.dimension_histograms(dict(dimension.items()))
+charts.dimension_histograms(
+    {name: dimension[name] for name in ("fiber", "base", "probed")}
+)
 plt.show()
 
 # %% [markdown]
@@ -231,20 +243,17 @@ plt.show()
 # the paper the probed histogram covers the base one, and the fiber histogram lies far to the right of both.
 
 # %% tags=["remove-input"]
-trial = criteria.histograms_match(controlled)
+trial = criteria.histograms_match(dimension)
 judge("probing Figure 4", trial, model)
-say(
-    "So, unlike the paper's, our probed histogram does not lie on the base histogram.",
-    when=not trial.result.passed,
-)
-middle = dimension.median()
-say(
-    "The fiber dimension is also the lower of the embedding's two, where the paper's is far higher. A fiber bundle's",
-    "slope can only fall, so here the two names are just labels for an inner and an outer slope. The paper's high",
-    "fiber dimension comes from a wall at the start of the curve. A clump can make one, but our sample holds so",
-    "few of the clump's tokens that they are all passed before rank 10.",
-    when=middle.fiber < middle.base and len(clump) < ranks[0] and sample,
-)
+
+# %% [markdown]
+# A dimension that belongs to the tokens should not depend on how long we let the model write, once the readings are
+# enough. Here is the median for 1,000 tokens when only the first $m$ positions are kept.
+
+# %% tags=["remove-input"]
+lengths = pd.DataFrame(run["lengths"])
+show(lengths)
+say(_prompting.levelling(lengths))
 
 # %% [markdown]
 # ## Figure 5: isolated tokens
@@ -256,15 +265,15 @@ say(
 # > than the others.
 # >
 # > **Criterion.** There are two groups of isolated tokens, one by each dimension. Draw one token from a group and one
-# > from outside it. For both groups, the chance that the isolated one has the lower probed dimension is above one half,
-# > with the whole of its 95% interval. If a group has fewer than 20 tokens, we plot the lowest 20, and the result is
-# > inconclusive.
+# > from outside it. The chance that the isolated one has the lower probed dimension is above one half, with the whole
+# > of its 95% interval. A group of fewer than 20 tokens is not judged, and we plot the lowest 20 in its place. If both
+# > are so small, the result is inconclusive.
 # >
 # > **Control.** Scrambled coordinates must not pass.
 
 # %% tags=["remove-input"]
 lowest = {
-    name: prompts.under(dimension[name], threshold=1, count=20, seed=seed)[0]
+    name: dimension[name].nsmallest(max(20, (dimension[name] < 1).sum())).index
     for name in ("fiber", "base")
 }
 isolation = prompts.by_isolation(dimension.probed, lowest)
@@ -276,22 +285,8 @@ plt.show()
 # embedding, beside that of all the others. In the paper the isolated tokens' box is the lower one in both pairs.
 
 # %% tags=["remove-input"]
-judge("probing Figure 5", criteria.isolated_are_lower(controlled), model)
-medians = isolation.pivot_table("dimension", "source", "group", aggfunc="median")
-compared = [
-    f"the tokens {name} have a median probed dimension of {row['these tokens']:.1f}"
-    f" against {row['other tokens']:.1f} for the others"
-    for name, row in medians.iterrows()
-]
-as_published = (medians["these tokens"] < medians["other tokens"]).all()
-say(
-    f"In the figure, {', and '.join(compared)}.",
-    "In the paper both groups are lower"
-    + ("." if as_published else ", so our figure does not look like its own."),
-    "This can change with the sample, so try another `seed` before you lean on it."
-    if sample
-    else "",
-)
+judge("probing Figure 5", criteria.isolated_are_lower(dimension), model)
+say(_prompting.isolated(dimension))
 
 # %% [markdown]
 # ## Table 1: what the model wrote
@@ -300,7 +295,7 @@ say(
 # {term}`glitch tokens <glitch token>` {cite:p}`land2024fishing`. First Figure 3's token, and a few at random.
 
 # %%
-show(words.named(prompts.responses(probed, [example, *draw(ids, 4, seed + 1)])))
+show(words.named(pd.DataFrame(run["responses"])))
 
 # %% tags=["remove-input"]
 illustrate(
@@ -314,9 +309,9 @@ illustrate(
 # from any. They are candidates, not confirmed glitches.
 
 # %%
-odd = prompts.oddest(probed)
+odd = pd.DataFrame(run["oddest"])
 show(words.named(odd))
-print(f"In the central clump: {odd.token_id.isin(clump).sum()} of {len(odd)}")
+print(f"In the central clump: {dimension.in_clump[odd.token_id].sum()} of {len(odd)}")
 
 # %% [markdown]
 # ## Sampling in place of reading
@@ -326,7 +321,7 @@ print(f"In the central clump: {odd.token_id.isin(clump).sum()} of {len(odd)}")
 # many repeats does it take? We try 20 tokens.
 
 # %% tags=["remove-input"]
-errors = prompts.settling(model, draw(ids, 20, seed), (4, 16, 64, 256), seed=seed)
+errors = pd.DataFrame(run["settling"])
 charts.lines(errors, "repeats", "error", "position")
 plt.show()
 
@@ -356,26 +351,19 @@ say(
 # unrelated. Each comes with a 95% interval.
 #
 # The table ends with two controls. One shuffles the responses among the tokens. The other ignores them, and gives every
-# token the same guess: the ten tokens that are most often neighbours in the embedding. The shortest 2% of the vectors
-# are left out. In Pythia they lie near the centre, which in many dimensions is nearer to a point than most other points
-# are, so they are everybody's neighbours. In a whole-vocabulary run, Options 2 and 3 are too large to compare in full
-# and are left out.
+# token the same guess: the ten tokens that are most often neighbours in the embedding. The 2% of tokens nearest the
+# mean are left out. In many dimensions the centre is nearer to a point than most other points are, so they are
+# everybody's neighbours. The dimensions here are one slope over ranks 10 to 199, in both spaces.
 
 # %%
-kept = np.intersect1d(ids, recovery.trained(cloud))
-measured = {
-    name: run.select(kept).points
-    for name, run in runs.items()
-    if run is probed or len(ids) <= 8192
-}
-agreement = recovery.compare(cloud.select(kept).points, measured, seed)
+agreement = pd.DataFrame(run["table"])
 show(agreement)
 
 # %% tags=["remove-input"]
 first = agreement.set_index("measurement").loc["Option 1"]
 say(
     f"Under Option 1 the spaces agree on {first.overlap:.1%} of the neighbours, against",
-    f"{10 / len(kept):.2%} by chance, and ρ is {first['ρ']:.2f}.",
+    f"{10 / run['compared']:.2%} by chance, and ρ is {first['ρ']:.2f}.",
     f"The same guess for every token finds {agreement.overlap.iloc[-1]:.1%} without any probing.",
 )
 shuffled = agreement.set_index("measurement").loc["control: shuffled"]
@@ -391,44 +379,45 @@ say(
     "A token with a higher probed dimension does tend to have a higher true one."
     if first["ρ low"] > 0
     else "A higher probed dimension is no sign of a higher true one.",
-    "[The next chapter](../probing/measurements) looks for a measurement that does better.",
+    "[A later chapter](../probing/measurements) looks for a measurement that does better.",
 )
+keep("option 1", table=agreement, probed=run["probed"], recorded=run["recorded"])
 
 # %% [markdown]
 # ## Exercises
 #
-# **1.** Does the probed histogram need the tokens at all? The control above shuffled each coordinate by itself. Do it
-# more gently: shuffle each response position among the tokens, keeping its three probabilities together. The result
-# still belongs to no token. Take the median dimension again; `prompts.slope_at_each(points, ranks)` gives each point's
-# slope.
+# **1.** How much does the base dimension hang on our rule? For 100 random tokens, fit it from the top of the step to 2,
+# 4 and 10 times that rank. `steps.slopes_at(distances, central, span)` gives one token's step, fiber and base, where
+# `central` holds the rows of the clump.
 
 # %% tags=["solution"]
-rng = np.random.default_rng(seed)
-scrambled = np.hstack(
-    [rng.permutation(position) for position in np.hsplit(probed.points, 30)]
+points, central = (
+    cloud.select(dimension.index).points,
+    np.flatnonzero(dimension.in_clump),
 )
-after = prompts.slope_at_each(scrambled, ranks)
+rows = np.random.default_rng(seed).choice(len(points), 100, replace=False)
+distances = euclidean_distances(points[rows], points)
+for span in (2, 4, 10):
+    base = np.median([steps.slopes_at(each, central, span)[2] for each in distances])
+    say(
+        f"Out to {span} times the step's rank, the median base dimension is {base:.1f}."
+    )
 say(
-    f"The median is {np.nanmedian(after):.1f},",
-    f"against {dimension.probed.median():.1f} before.",
-    "A plausible number comes out even so,",
-    "which is why a histogram alone is weak evidence.",
+    "If these differ, the curve beyond the step is no straight line. A match with the",
+    "probed dimension then holds for one choice of ranks, and not for the embedding.",
 )
 
 # %% [markdown]
-# **2.** How does the probed dimension depend on the response's length? Keep only the first $m$ positions.
+# **2.** The paper's claim is about histograms. Does a token with a high base dimension also have a high probed one?
+# Take Spearman's ρ between the two, with the clump and without it.
 
 # %% tags=["solution"]
-lengths = [1, 3, 10, 30]
-found = [prompts.slope_at_each(probed.points[:, : 3 * m], ranks) for m in lengths]
-by_length = np.nanmedian(found, axis=1)
-show(pd.DataFrame({"m": lengths, "median dimension": by_length}))
-say(
-    "The points have 3m coordinates, which limits their dimension. For a smooth copy",
-    "it would level off once 3m passed the tokens' own dimension, well before the",
-    "bound is met, because crossings and folds are too rare to move a median.",
-    f"Here it is {by_length[-2]:.1f} at m = 10, and {by_length[-1]:.1f} at m = 30.",
-)
+for name, rows in {
+    "With": dimension,
+    "Without": dimension[~dimension.in_clump],
+}.items():
+    say(f"{name} the clump, ρ is {rows.base.corr(rows.probed, 'spearman'):.2f}.")
+say("Only a ρ near 1 would let us read one token's base dimension from its response.")
 
 # %% [markdown]
 # **3.** With a pencil. A smooth embedding keeps the slope at very small radii, but a sample never reaches those.

@@ -3,6 +3,10 @@
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -18,11 +22,12 @@
 model = "EleutherAI/pythia-70m"
 
 # %%
-from tokengeo.report.findings import write_record
+import pandas as pd
+
 from tokengeo.report.page import begin
-from tokengeo.studies import recovery
+from tokengeo.studies import whole
 
 begin()
-record = recovery.whole_vocabulary(model)
-print(record["table"].round(4).to_string(index=False))
-print(f"Recorded in {write_record('whole-vocabulary', **record)}")
+record = whole.section_4(model, again=True)
+print(pd.DataFrame(record["table"]).round(4).to_string(index=False))
+print(f"Recorded as {whole.record_name(model)}.json, among the build's records")

@@ -12,8 +12,9 @@ from tokengeo.cache import digest
 DISTILLED = "distilbert/distilgpt2"
 ENCODER = "google-bert/bert-base-uncased"
 MAP_SAMPLE = 5000  # tokens on a stand-in's map, unless the build is full
+PROBE_SAMPLE = 1000  # tokens probed of any other model, unless the build is full
 IDEAS = ["points", "volume", "bundles", "test", "holm", "playground", "shapes"]
-HELD_OUT = ["gpt2", "EleutherAI/pythia-160m"]  # the second only in a full build
+RECORDED = ["EleutherAI/pythia-70m", DISTILLED]  # the book has a record of probing every token of these
 
 
 @dataclass(frozen=True)
@@ -60,17 +61,23 @@ def outline(models: Sequence[str], probed: Sequence[str], studied: str, full: bo
         sample, first = None if full or published.alias(model) else MAP_SAMPLE, not per_model
         per_model.append(notebook(f"manifold/{slug(model)}", "fibertest", True, first, model=model))
         per_model.append(notebook(f"manifold/{slug(model)}-atlas", "atlas", True, model=model, sample=sample))
-    every_token: dict[str, Any] = {"sample": None} if full else {}
+    probes = [
+        notebook(f"probing/{slug(model)}", "probing", True, model=model, sample=sample, full=full)
+        for model in probed
+        for sample in [None if full or slug(model) in map(slug, RECORDED) else PROBE_SAMPLE]
+    ]
     return {
         "1. Start here": chapters("index", gathers=2),
         "2. Ideas": chapters(*(f"ideas/{name}" for name in IDEAS), first=True),
         "3. The manifold paper": chapters("manifold/tables", "manifold/persistence", gathers=1) + per_model,
         "4. The probing paper": [
             *chapters("probing/embeddings", "probing/theory", "probing/algorithm"),
-            *(notebook(f"probing/{slug(model)}", "probing", True, model=model, **every_token) for model in probed),
+            notebook("probing/planted", "planted", model=RECORDED[0], full=full),
+            *probes,
             notebook(
-                "probing/measurements", "measurements", model="EleutherAI/pythia-70m", held_out=HELD_OUT[: 1 + full]
+                "probing/measurements", "measurements", model=RECORDED[0], held_out=["gpt2"], sample=2048, full=full
             ),
+            notebook("probing/columns", "columns", model="gpt2", full=full),
             *chapters("probing/running"),
         ],
         "5. How far the results hold": [

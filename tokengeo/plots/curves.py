@@ -27,6 +27,18 @@ def curve(ax: Any, radii: np.ndarray, first_rank: int = 1, **style: Any) -> None
         ax.legend()
 
 
+def by_rank(ax: Any, radii: pd.Series, label: str) -> None:
+    """As `curve`, for some of the radii, indexed by their ranks."""
+    ax.plot(radii[radii > 0], radii.index[radii > 0], label=label)
+    ax.set(xlabel="radius", ylabel="points within it")
+    log_scale(ax)
+
+
+def mark_ranks(ax: Any, low: int, high: int, label: str) -> None:
+    ax.axhspan(low, high, color=GREY, alpha=0.2, linewidth=0, label=label)
+    ax.legend()
+
+
 def detector(result: Result, row: int | None = None, *, token: str | int | None = None) -> None:
     """One point's curve and strata, and the search that found its strongest boundary.
 

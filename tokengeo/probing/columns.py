@@ -20,7 +20,6 @@ from ..sources.probed import Probed
 from ..work import BLOCK_VALUES, spans
 from .runs import run_in
 
-POWER, MEAN_SPREAD = 0.25, 6.0  # of `weighted`; chosen on SmolLM2-135M
 MOST_PROMPTS = 16_384  # their products with one another take 2 GB
 SPARE = 8  # singular values that must follow a drop; the last few of any matrix fall away
 LEAST_DROP = 5  # from one singular value to the next
@@ -42,6 +41,8 @@ def probe_columns(
     model: str | Path,
     prompts: int = 2048,
     *,
+    power: float = 0.25,
+    stretch: float = 6.0,
     seed: int = 0,
     revision: str | None = None,
     batch_size: int = 256,
@@ -61,12 +62,17 @@ def probe_columns(
     Args:
         model: A hub name, an alias or a model folder. With `server`, only its tokenizer is read.
         prompts: How many to send. They must outnumber the latent dimension; twice as many is better.
+        power: The answers leave a linear map unknown, and this and `stretch` guess at it. Each axis has a spread of
+            its singular value over the median one, to this power. Both defaults were chosen on SmolLM2-135M.
+        stretch: The spread that is added along the tokens' mean log-probability, from frequent tokens to rare ones.
         seed: For the prompts.
         revision: As in `probe`, and so are the arguments after it.
     """
     prompts, seed = check_count("prompts", prompts, 2 * SPARE), check_count("seed", seed, 0)
     if prompts > MOST_PROMPTS:
         raise ValueError(f"prompts={prompts:,} is past the limit of {MOST_PROMPTS:,}.")
+    if not (0 <= power <= 1 and 0 <= stretch <= 1000):
+        raise ValueError(f"power runs from 0 to 1 and stretch from 0 to 1,000, but they are {power} and {stretch}.")
     check_count("batch_size", batch_size)
     from ..sources.hub import locate
 
@@ -90,7 +96,8 @@ def probe_columns(
     else:
         answers = run(subject.served(Connection(server, concurrency, timeout, retries), served_as, None))
     found = cache.cached("columns", cache.digest(settings, pairs), lambda: _principal_axes(answers.points))
-    return Columns(weighted(found), subject.labels, answers.provenance, np.arange(size), found["singular_values"])
+    points, origin = _weighted(found, power, stretch), answers.provenance | {"power": power, "stretch": stretch}
+    return Columns(points, subject.labels, origin, np.arange(size), found["singular_values"])
 
 
 def _ask(backend: Any, subject: Any, settings: dict[str, Any], pairs: np.ndarray, batch_size: int) -> Probed:
@@ -148,13 +155,9 @@ def latent_dimension(singular_values: np.ndarray, shape: tuple[int, ...]) -> int
     return int(drops.argmax()) + 1
 
 
-def weighted(found: cache.Arrays, power: float = POWER, mean_spread: float = MEAN_SPREAD) -> np.ndarray:
-    """Prompts leave a linear map unknown, and this is our guess at it.
-
-    Each axis gets a power of its singular value, over the median one. The direction of the tokens' mean
-    log-probability is then stretched, since a model spreads its tokens widely from frequent to rare.
-    """
+def _weighted(found: cache.Arrays, power: float, stretch: float) -> np.ndarray:
+    """Distances as if the stretched mean were one more coordinate, but in no more coordinates than there are axes."""
     values = found["singular_values"][: found["axes"].shape[1]]
     mean = found["mean"] / np.linalg.norm(found["mean"])
-    metric = np.diag((values / np.median(values)) ** (2 * power)) + mean_spread**2 * np.outer(mean, mean)
+    metric = np.diag((values / np.median(values)) ** (2 * power)) + stretch**2 * np.outer(mean, mean)
     return found["axes"] @ np.linalg.cholesky(metric).astype(np.float32)

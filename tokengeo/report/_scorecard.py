@@ -9,9 +9,11 @@ from .page import _display
 
 
 def deciding(item: str, verdicts: list[Finding]) -> list[Finding]:
-    """The runs on the paper's own models if there are any, and otherwise the first run."""
+    """The runs on the paper's own models if there are any, and otherwise the first run, or each probed model's."""
     found = [verdict for verdict in verdicts if verdict["item"] == item]
-    return [verdict for verdict in found if ran_on(verdict) == OWN] or found[:1]
+    return [verdict for verdict in found if ran_on(verdict) == OWN] or (
+        found if item.startswith("probing") else found[:1]
+    )
 
 
 def _linked(paper: str) -> dict[str, tuple[str, list[Finding]]]:

@@ -61,7 +61,8 @@ def ran_on(verdict: Finding) -> str:
         return ground
     if published.alias(verdict["model"] or "") in ground:
         return OWN
-    return STAND_IN if verdict["model"] in published.STAND_INS else OTHER
+    for_llemma = verdict["item"].startswith("probing")  # only a language model can be probed
+    return STAND_IN if for_llemma or verdict["model"] in published.STAND_INS else OTHER
 
 
 def statement(verdict: Finding) -> str:

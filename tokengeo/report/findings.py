@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -52,9 +53,15 @@ def write_record(name: str, **values: Any) -> Path:
     return path
 
 
-def read_record(name: str) -> dict[str, Any]:
-    """The reader's own run if there is one, or else the one that comes with the book."""
+def records_of(name: str) -> Iterator[dict[str, Any]]:
+    """The reader's own run if there is one, and then the one that comes with the book."""
     for folder in (build_folder(), Path(__file__).parents[2] / "book", SHIPPED):
         with suppress(FileNotFoundError):
-            return read_versioned(folder / "records" / f"{name}.json", RECORD_VERSION)
+            yield read_versioned(folder / "records" / f"{name}.json", RECORD_VERSION)
+
+
+def read_record(name: str) -> dict[str, Any]:
+    """The first of `records_of`."""
+    for record in records_of(name):
+        return record
     raise FileNotFoundError(f"There is no record {name}. Install the wheel that the book carries, which has it.")

@@ -8,12 +8,14 @@ import pandas as pd
 from scipy import stats
 
 from ..cloud import Cloud, draw
-from ..counting import neighbours
+from ..counting import Neighbours, neighbours
 from ..curves import local_dimension
 from ..probing import probe
+from ..probing.columns import probe_columns
 from ..probing.plan import OTHER_PREFIXES
 from ..probing.whitening import STRENGTH, on_sphere, whiten, whitened_halves
 from ..sources import load
+from ._recorded import identity, recorded
 
 CENTRAL_SHARE = 0.02
 NEAREST = 10
@@ -51,8 +53,9 @@ def compare(
     Two controls follow: the last measurement shuffled among the tokens, and a guess that knows the embedding's
     most frequent neighbours and names those for every token.
     """
-    truth = neighbours(embedding)
-    true_ids, true_dimension = truth.ids[:, 1 : NEAREST + 1], local_dimension(truth.radii)
+    k = 200 if dimensions else NEAREST + 1
+    truth = neighbours(embedding, k)
+    true_ids = truth.ids[:, 1 : NEAREST + 1]
 
     def overlap(ids: np.ndarray) -> dict[str, float]:
         shares = shared_neighbours(true_ids, ids)
@@ -63,20 +66,20 @@ def compare(
             "overlap high": shares.mean() + margin,
         }
 
-    def score(points: np.ndarray) -> dict[str, float]:
-        if not dimensions:  # they need twenty times the neighbours
-            return overlap(neighbours(points, NEAREST + 1).ids[:, 1:])
-        near = neighbours(points)
+    def score(near: Neighbours) -> dict[str, float]:
+        if not dimensions:
+            return overlap(near.ids[:, 1:])
         dimension = local_dimension(near.radii)
-        rho = dict(zip(("ρ", "ρ low", "ρ high"), rank_correlation(true_dimension, dimension, seed)))
+        rho = dict(zip(("ρ", "ρ low", "ρ high"), rank_correlation(local_dimension(truth.radii), dimension, seed)))
         return {
             **overlap(near.ids[:, 1 : NEAREST + 1]),
             **rho,
             "median dimension": float(np.nanmedian(dimension)),
         }
 
-    rows = {name: score(points) for name, points in measured.items()}
-    rows["control: shuffled"] = score(np.random.default_rng(seed).permutation(list(measured.values())[-1]))
+    rows = {name: score(near := neighbours(points, k)) for name, points in measured.items()}
+    order = np.random.default_rng(seed).permutation(len(true_ids))  # shuffled points keep their neighbours
+    rows["control: shuffled"] = score(Neighbours(near.radii[order], order.argsort()[near.ids[order]]))
     popular = np.argsort(-np.bincount(true_ids.ravel()), kind="stable")[:NEAREST]
     rows["control: same ten for all"] = overlap(np.tile(popular, (len(true_ids), 1)))
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("measurement").reset_index()
@@ -105,6 +108,19 @@ def candidates(model: str, ids: np.ndarray) -> dict[str, np.ndarray]:
 def trained_sample(model: str, size: int | None, seed: int = 0) -> Cloud:
     cloud = load(model)
     return cloud.select(draw(trained(cloud), size, seed))
+
+
+def side_by_side(model: str, size: int, seed: int = 0, again: bool = False) -> dict[str, Any]:
+    """Every measurement that the package offers, as one `table` for one sample of tokens. See `recorded`."""
+
+    def run() -> dict[str, Any]:
+        sample = trained_sample(model, size, seed)
+        names = {1: "Option 1", 2: "Option 2", 3: "Option 3", "log": "log", "whitened": "whitened"}
+        measured = {name: probe(model, option, sample.token_ids).points for option, name in names.items()}
+        measured["columns"] = probe_columns(model, seed=seed).select(sample.token_ids).points
+        return {"compared": len(sample.points), "table": compare(sample.points, measured, seed)}
+
+    return recorded("measurements", run, again, **identity(model), size=size, seed=seed)
 
 
 def whole_vocabulary(model: str) -> dict[str, Any]:

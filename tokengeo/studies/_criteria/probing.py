@@ -5,6 +5,7 @@ same slope in two control spaces, `scrambled` and `perfect`.
 """
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -71,7 +72,7 @@ def groups_told_apart(dimension: pd.DataFrame, slopes: pd.DataFrame, groups: Map
     chances = "; ".join(f"{name}, {text}" for name, (_, text) in options.items())
     found = f"The chance that a low token comes out under a random one: {chances}."
     passed = _all([passed for passed, _ in options.values()])
-    if (truly_low := (dimension.base[low] < 5).sum()) < len(low):
+    if (truly_low := (dimension.base[low] <= 5).sum()) < len(low):  # a record rounds 4.9996 to 5
         median = dimension.base[low].median()
         passed = None
         found = f"Our low group has {truly_low} tokens under 5, and a median of {median:.0f}. {found}"
@@ -109,10 +110,11 @@ def histograms_match(dimension: pd.DataFrame) -> Trial:
 
 
 def isolated_are_lower(dimension: pd.DataFrame) -> Trial:
-    """Figure 5: tokens under 1, in the fiber and in the base, have a lower probed dimension than the others."""
-    groups = {name: dimension[name] < 1 for name in ("fiber", "base")}
-    if min(isolated.sum() for isolated in groups.values()) < FEWEST:
-        sizes = " and ".join(f"{isolated.sum():,} in the {name}" for name, isolated in groups.items())
+    """Figure 5: tokens under 1, in the fiber or in the base, have a lower probed dimension than the others."""
+    under_1 = {name: dimension[name] < 1 for name in ("fiber", "base")}
+    groups = {name: isolated for name, isolated in under_1.items() if isolated.sum() >= FEWEST}
+    sizes = " and ".join(f"{isolated.sum():,} in the {name}" for name, isolated in under_1.items())
+    if not groups:
         return Trial(Check(None, f"Too few tokens are under 1: {sizes}."), None)
 
     def check(slope: pd.Series) -> Check:
@@ -121,4 +123,5 @@ def isolated_are_lower(dimension: pd.DataFrame) -> Trial:
         passed = _all([passed for passed, _ in found.values()])
         return Check(passed, f"the chance that an isolated token comes out lower is {chances}.")
 
-    return _in_each_space(dimension, check)
+    trial = _in_each_space(dimension, check)
+    return replace(trial, result=Check(trial.result.passed, f"Tokens under 1: {sizes}. {trial.result.found}"))

@@ -1,0 +1,25 @@
+"""Studies too long for `make book`. It shows their records, and `FULL=1` runs them again."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..report.findings import records_of, write_record
+from ..report.page import to_json
+from ..sources.hub import locate
+
+
+def identity(model: str) -> dict[str, str | None]:
+    files = locate(model)
+    return {"model": files.name, "revision": files.revision}
+
+
+def recorded(name: str, run: Callable[[], dict[str, Any]], again: bool, **settings: Any) -> dict[str, Any]:
+    """The record made with these settings, or else a new run. `recorded` says which. `again` also records the run."""
+    settings = to_json(settings)
+    for record in [] if again else records_of(name):
+        if settings.items() <= record.items():
+            return record | {"recorded": True}
+    fresh = settings | to_json(run())
+    if again:
+        write_record(name, **fresh)
+    return fresh | {"recorded": False}
