@@ -205,7 +205,9 @@ say(
 )
 show(tests)
 say(*(_prompting.rejections(*row) for row in tests.itertuples(index=False)))
-keep("columns", scores=scores, tests=tests, prompts=prompts)
+keep(
+    "columns", scores=scores, tests=tests, prompts=prompts, recorded=across["recorded"]
+)
 
 # %% [markdown]
 # ## Exercises

@@ -97,6 +97,12 @@ def test_vllms_shape_with_concurrent_requests_and_a_secret_key(mock, through, ti
     assert not any(KEY.encode() in path.read_bytes() for path in served.folder.iterdir())
 
 
+def test_columns_through_a_server_are_those_of_the_local_model(mock, tiny_gpt2):
+    served, local = tg.probe_columns(tiny_gpt2, 48, server=mock.url), tg.probe_columns(tiny_gpt2, 48)
+    assert mock.requests and served.points.shape == local.points.shape
+    np.testing.assert_allclose(served.points @ served.points.T, local.points @ local.points.T, atol=0.05)
+
+
 def test_passing_faults_are_retried_and_retry_after_is_honoured(mock, through, monkeypatch):
     waits = []
     monkeypatch.setattr(connection, "_pause", lambda seconds, _: waits.append(seconds))

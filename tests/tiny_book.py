@@ -22,6 +22,7 @@ SMALLER = {
     "limits/gallery": {"scale": 0.11},
     "limits/survivors": {"plantings": 4},
     "probing/measurements": {"sample": 300},
+    "probing/planted": {"token": " the", "n": 40},
     "probing/pythia-70m": {"sample": 250},
     **{f"manifold/{model}-atlas": {"sample": 200} for model in ("pythia-70m", "smollm2-135m")},
 }

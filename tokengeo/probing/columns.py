@@ -22,7 +22,8 @@ from .runs import run_in
 
 MOST_PROMPTS = 16_384  # their products with one another take 2 GB
 SPARE = 8  # singular values that must follow a drop; the last few of any matrix fall away
-LEAST_DROP = 5  # from one singular value to the next
+LEAST_DROP = 10
+RESOLVED = 1e-7  # of the largest singular value: a smaller one, found from its square, is noise
 ROUNDING = 0.01  # the most that rounding adds to a log-probability, as a root mean square
 
 
@@ -143,16 +144,18 @@ def _principal_axes(log_p: np.ndarray) -> cache.Arrays:
 
 def latent_dimension(singular_values: np.ndarray, shape: tuple[int, ...]) -> int:
     """How many values come before the steepest drop, among the drops that leave nothing but rounding."""
+    values = singular_values.clip(min=RESOLVED * singular_values[0])
     left_over = np.sqrt(np.cumsum(singular_values[::-1] ** 2)[::-1] / np.prod(shape))
-    drops = singular_values[:-1] / singular_values[1:].clip(min=1e-300)
-    drops = np.where(left_over[1:] < ROUNDING, drops, 0)[: len(singular_values) - SPARE]
-    if not (drops >= LEAST_DROP).any():
+    drops = np.where(left_over[1:] < ROUNDING, values[:-1] / values[1:], 0)[: len(values) - SPARE]
+    width = int(drops.argmax()) + 1
+    # GPT-2's cliff is several values wide, so it is measured from a little before to a little after.
+    if not drops.any() or values[max(width - SPARE, 0)] < LEAST_DROP * values[width + SPARE - 1]:
         raise ValueError(
             f"{shape[0]:,} prompts are too few: their answers vary in every direction, so the latent dimension is "
             f"about {len(singular_values):,} or more. Try prompts={2 * shape[0]}. If it is known to be smaller, then "
             "the log-probabilities are rounded, as in half precision, or the model caps its logits."
         )
-    return int(drops.argmax()) + 1
+    return width
 
 
 def _weighted(found: cache.Arrays, power: float, stretch: float) -> np.ndarray:

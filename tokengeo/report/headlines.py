@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from .. import published
-from . import _singularities
+from . import _prompting, _singularities
 from ._words import code, counted, joined, plain
-from .findings import read_findings, read_record
+from .findings import read_findings
 
 
 def paragraphs() -> list[str]:
@@ -19,7 +19,9 @@ def paragraphs() -> list[str]:
         "Does a bend show a pinch or a crossing?": _gallery(),
         "Then what are the tokens that are left?": _families(),
         "Do such tokens unsettle the model?": _behaviour(),
-        "How much does prompting recover?": _prompting(),
+        "Can prompting copy a shape?": _planted(),
+        "How much of the real tokens does it recover?": _option_1(),
+        "Can other prompts do better?": _columns(),
     }
     return [
         f"**{question}** {' '.join(answer) or 'This build has not run that study yet.'}"
@@ -130,20 +132,34 @@ def _behaviour() -> Iterator[str]:
         )
 
 
-def _prompting() -> Iterator[str]:
-    record = read_record("whole-vocabulary")
-    found, shuffled, guessed = (row["overlap"] for row in record["table"])
-    yield (
-        f"In [a recorded run](probing/running) on every token of {_name(record)}, a small stand-in model, the probing "
-        f"paper's main method finds {found:.1%} of a token's ten nearest neighbours. Shuffled answers find "
-        f"{shuffled:.2%}, and naming the same ten popular tokens every time finds {guessed:.1%}. That paper does not "
-        "claim to keep neighbours."
-    )
-    for run in read_findings("measurement"):
-        for name, share in run["reached"].items():
-            control = run["hubs_alone"][name]
-            yield (
-                f"On a sample of {plain(name)}'s tokens, which is an easier task, [a method of ours]"
-                f"(probing/measurements) finds {share:.0%}, {'but' if control > share else 'and'} naming the same ten "
-                f"finds {control:.0%} there."
-            )
+def _planted() -> Iterator[str]:
+    for run in read_findings("planted"):
+        yield (
+            f"We [planted a circle and a figure of eight](probing/planted) among {_name(run)}'s tokens, and read them "
+            f"with the probing paper's Option 3. {_prompting.loops(*run['loops'])}"
+        )
+
+
+def _option_1() -> Iterator[str]:
+    runs = read_findings("option 1")
+    for run in runs:
+        found, shuffled, guessed = (row["overlap"] for row in run["table"])
+        yield (
+            f"In [a {'recorded ' * run['recorded']}run]({run['page']}) on {run['probed']:,} tokens of {_name(run)}, "
+            f"the paper's main method finds {found:.1%} of a token's ten nearest neighbours. Shuffled answers find "
+            f"{shuffled:.2%}, and naming the same ten popular tokens every time finds {guessed:.1%}."
+        )
+    if runs:
+        yield "That paper does not claim to keep neighbours. The scorecard below has what it does claim."
+
+
+def _columns() -> Iterator[str]:
+    for run in read_findings("columns"):
+        scores = pd.DataFrame(run["scores"])
+        yield (
+            f"[Another method](probing/columns) needs every probability that a model gives. With {run['prompts']:,} "
+            f"prompts it finds from {scores.overlap.min():.0%} to {scores.overlap.max():.0%} of the neighbours, in "
+            f"{'recorded ' * run['recorded']}runs on {len(scores)} models, where naming the same ten finds at most "
+            f"{scores['overlap, same ten'].max():.0%}. We also ran the tests on what it recovers of {_name(run)}."
+        )
+        yield from (_prompting.rejections(*row.values()) for row in run["tests"])
