@@ -75,8 +75,8 @@ print(f"{len(probed)} points, each with {probed.shape[1]:,} probabilities")
 # We cannot look at so many coordinates, but persistent homology can count the loops among them. Join any two points
 # that are within a distance $r$, fill in every triangle, and let $r$ grow. A loop appears at one $r$ and is filled in
 # at a larger one, and the stretch between is its *bar*. A true circle has one long bar, while the accidents of a sample
-# have short ones. We give distances as shares of the cloud's diameter, and call a bar *long* from 0.1. The library is
-# Ripser.py {cite:p}`tralie2018ripser`.
+# have short ones. We give distances as shares of the cloud's diameter, and call a bar *long* from 0.1, a length that we
+# set knowing the result of an earlier trial. The library is Ripser.py {cite:p}`tralie2018ripser`.
 
 # %%
 distances = homology.distances_within(probed)  # as shares of the largest
@@ -222,11 +222,12 @@ say(_prompting.suspects(variants))
 from tokengeo.plots import charts
 
 zoom = pd.DataFrame(run["zoom"])
-charts.lines(zoom, "points round the circle", "longest step", "feedback")
+named = zoom.assign(feedback=zoom.feedback + ", m = " + zoom.m.astype(str))
+charts.lines(named, "points round the circle", "longest step", "feedback")
 plt.show()
 
 # %% [markdown]
-# *Figure.* The longest step under Option 1 with 30 positions, as that part of the circle is sampled eight times more
+# *Figure.* The longest step under Option 1, as that part of the circle is sampled eight times more
 # finely, three times over.
 
 # %% tags=["remove-input"]

@@ -114,9 +114,8 @@ def test_zooming_keeps_a_cut_and_shrinks_a_stretch(cut, left):
         def along(self, shape, feedback):
             return {"Option 1": np.column_stack([shape, 100 * cut * (shape[:, 0] > 0.3)])}
 
-    longest = implant_trials.zoom(Host(), Host().along(implants.shapes(50)["circle"], "")["Option 1"], "")[
-        "longest step"
-    ]
+    read = Host().along(implants.shapes(50)["circle"], "token")["Option 1"]
+    longest = implant_trials.zoom(Host(), read, "token", m=2)["longest step"]
     assert longest.iloc[-1] / longest.iloc[0] == pytest.approx(left, rel=0.01)
 
 

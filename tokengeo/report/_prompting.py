@@ -6,7 +6,7 @@ import pandas as pd
 
 from .. import published
 from ..studies._evidence import FEWEST, chance_of_larger
-from ..studies.homology import GAP, LONG
+from ..studies.homology import LONG
 from ._words import counted, joined, plain
 
 FEATURES = ["clusters", "loops", "voids"]
@@ -96,12 +96,18 @@ def suspects(variants: pd.DataFrame) -> str:
 
 def cut_or_stretched(zoom: pd.DataFrame) -> str:
     said = []
-    for feedback, rows in zoom.groupby("feedback", sort=False):
+    for (feedback, m), rows in zoom.groupby(["feedback", "m"], sort=False):
         left = rows["longest step"].iloc[-1] / rows["longest step"].iloc[0]
-        how = "With a chosen token" if feedback == "token" else "With the expected point"
-        meaning = "**cut**, and no finer sample would mend it" if left > 2 * GAP else ""
-        meaning = meaning or "**stretched** there rather than cut, though far more than our sample can follow"
-        said.append(f"{how} fed back, {left:.1%} of the step is left, so the curve is {meaning}.")
+        if left < 0.1:
+            meaning = "it is only **stretched**"
+        elif feedback == "token":
+            meaning = "the choice has **cut** it"
+        else:  # nothing in this process can jump
+            meaning = (
+                "though smooth on paper, it is **too steep to follow**: each position magnifies the last one's gaps"
+            )
+        how = "a chosen token" if feedback == "token" else "the expected point"
+        said.append(f"With {how} and m = {m}, {left:.1%} of the step is left, so {meaning}.")
     return " ".join(said)
 
 

@@ -20,6 +20,7 @@ from .one_pass import ELL
 FAR = 0.25  # of the shape's diameter: two points this far apart have collided if one is read as the other's nearest
 RANKS = (4, 16)  # for the dimension; these shapes are too small to be flat out to rank 200
 LENGTHS = (1, 3, 30)  # of the response
+ZOOMED = [("token", 3), ("expected", 3), ("expected", 30)]  # feedback and m
 ZOOMS, ZOOM = 3, 8  # how often the circle's longest step is cut up, and into how many parts
 FAMILIES = {
     "weekdays": "Monday Tuesday Wednesday Thursday Friday Saturday Sunday",
@@ -50,7 +51,7 @@ def _run(model: str, token: str | int, n: int, seed: int) -> dict[str, Any]:
     return {
         "shapes": pd.DataFrame(rows),
         "variants": _variants(circles),
-        "zoom": pd.concat(zoom(host, read["Option 1"], feedback) for feedback, read in circles.items()),
+        "zoom": pd.concat(zoom(host, circles[feedback]["Option 1"], feedback, m) for feedback, m in ZOOMED),
         "arcs": {"points": widest_view(circles["token"]["Option 1"]).round(4), "responses": responses},
         "families": families(model, seed),
     }
@@ -72,18 +73,18 @@ def steps_round(curve: np.ndarray) -> np.ndarray:
     return np.linalg.norm(np.roll(curve, -1, axis=0) - curve, axis=1)
 
 
-def zoom(host: Host, read: np.ndarray, feedback: str) -> pd.DataFrame:
+def zoom(host: Host, read: np.ndarray, feedback: str, m: int) -> pd.DataFrame:
     """The circle's longest step under Option 1, as that step is sampled ever more finely. A cut stays as long."""
-    steps, width = steps_round(read), 2 * np.pi / len(read)
+    steps, width = steps_round(read[:, : ELL * m]), 2 * np.pi / len(read)
     start, longest = (steps.argmax() + 0.5) * width, [steps.max()]
     for _ in range(ZOOMS):
         width /= ZOOM
         finer = host.along(circle(start + width * np.arange(ZOOM + 1)), feedback)["Option 1"]
-        steps = steps_round(finer)[:-1]
+        steps = steps_round(finer[:, : ELL * m])[:-1]
         start += steps.argmax() * width
         longest.append(steps.max())
     points = len(read) * ZOOM ** np.arange(ZOOMS + 1)
-    return pd.DataFrame({"feedback": feedback, "points round the circle": points, "longest step": longest})
+    return pd.DataFrame({"feedback": feedback, "m": m, "points round the circle": points, "longest step": longest})
 
 
 def families(model: str, seed: int = 0) -> pd.DataFrame:
