@@ -3,6 +3,8 @@ PROBED ?= EleutherAI/pythia-70m
 STUDIED ?= gpt2
 PAGES ?= *
 FULL ?= 0
+# Pages at a time. A full build's need more memory, and some of them share a probe run.
+JOBS ?= $(if $(filter 1,$(FULL)),1,2)
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 
 # The environment from environment.yml if it is active, and .venv otherwise. No other one is ever changed.
@@ -34,11 +36,11 @@ setup: ## Install the pinned packages, if they changed
 	fi
 	@"$(BIN)/python" -P book/_tools/launcher.py
 
-book: setup ## Build build/html; takes MODELS="...", PAGES="..." and FULL=1
-	@"$(BIN)/python" -m book._tools.build $(CHOICES) --pages $(call quoted,PAGES)
+book: setup ## Build build/html; takes MODELS="...", PAGES="...", JOBS=1 and FULL=1
+	@"$(BIN)/python" -m book._tools.build $(CHOICES) --pages $(call quoted,PAGES) --jobs $(JOBS)
 
 paper: ## Build the book for the manifold paper's four models
-	@$(MAKE) --no-print-directory book MODELS="gpt2 llemma7b mistral7b pythia6.9b"
+	@$(MAKE) --no-print-directory book JOBS=1 MODELS="gpt2 llemma7b mistral7b pythia6.9b"
 
 lab: setup ## Open the class lab and every computed page in Jupyter Lab; takes JUPYTER_FLAGS="--no-browser"
 	@"$(BIN)/python" -m book._tools.lab $(CHOICES)
@@ -71,9 +73,11 @@ whole-probe: setup ## Probe every token of Pythia-70m and DistilGPT2, for the bo
 	"$(BIN)/papermill" notebooks/whole_vocabulary.ipynb --log-output
 	"$(BIN)/papermill" notebooks/whole_vocabulary.ipynb --log-output -p model distilbert/distilgpt2
 
-records: setup ## Make the records of the gallery and of the survivors again
+records: setup ## Make the records of part 5 that FULL=1 does not
 	"$(BIN)/papermill" notebooks/crossing_benchmark.ipynb --log-output
 	"$(BIN)/papermill" notebooks/smooth_models.ipynb --log-output
+	"$(BIN)/papermill" notebooks/calibration.ipynb -p again True
+	"$(BIN)/papermill" notebooks/behaviour.ipynb -p again True
 
 notebooks: setup ## Bring each notebook and its .py twin into step
 	"$(BIN)/jupytext" --sync notebooks/*.py

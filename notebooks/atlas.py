@@ -27,6 +27,7 @@ model = "gpt2"
 sample = None  # how many tokens to map; None maps all
 token = None  # whose neighbourhood to show; None takes the one with the least p
 seed = 0
+again = False  # True lays the map out even if the book has a record of it
 
 # %% tags=["set-up"]
 import matplotlib.pyplot as plt
@@ -109,7 +110,7 @@ judge("manifold Figure 2", atlas.several_peaks(cloud, result, seed), model)
 # > random tokens, may pass.
 
 # %%
-layout = projections.token_map(cloud, result, sample, seed)
+layout = projections.token_map(cloud, result, sample, seed, again)
 scatter.dimension_maps(layout, projections.landmarks(layout, result, seed))
 plt.show()
 
@@ -132,6 +133,11 @@ for figure in map_figures(model):
             f"A map of {len(layout):,} tokens, to set beside {figure}.",
             model,
         )
+say(
+    "**The places on this map are recorded**, from a run of t-SNE on the same points, and `make book FULL=1` finds",
+    "them again. The dimensions and the verdicts were computed in this build.",
+    when=layout.attrs["recorded"],
+)
 say(
     f"This map shows a seeded sample of {len(layout):,} tokens, rejections included, tested against the whole",
     "vocabulary. `make book FULL=1` maps them all.",

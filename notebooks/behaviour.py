@@ -25,16 +25,16 @@
 model = "gpt2"
 full = False
 seed = 0
+again = False  # True prompts the model even if the book has a record of that
 
 # %% tags=["set-up"]
 import matplotlib.pyplot as plt
 import numpy as np
 
 import tokengeo as tg
-from tokengeo.cloud import draw
 from tokengeo.plots import charts
 from tokengeo.report.page import begin, code, say, show
-from tokengeo.studies import behaviour, sensitivity
+from tokengeo.studies import behaviour
 from tokengeo.vocabulary import Vocabulary
 
 begin()
@@ -71,37 +71,22 @@ begin()
 # whole interval lies within 0.2 standard deviations of zero, and otherwise as *inconclusive*.
 
 # %%
-cloud, hubs = tg.load(model), tg.hubs(model).token_id
-results = {
-    "paper": tg.fibertest(cloud),
-    "calibrated": tg.fibertest(cloud, "calibrated", precision="bfloat16", exclude=hubs),
-}
-rejected = {
-    name: np.array(sorted(sensitivity.rejected(result)), int)
-    for name, result in results.items()
-}
-cases = {name: draw(ids, 1000 if full else 80, seed) for name, ids in rejected.items()}
-barred = [*hubs, *np.concatenate(list(rejected.values()))]
-pairs = {
-    name: (ids, behaviour.matched_controls(cloud, ids, barred))
-    for name, ids in cases.items()
-}
-for name, ids in cases.items():
-    print(f"{name} method: {len(ids)} pairs")
-
-# %%
-samples, length = (16, 12) if full else (4, 4)
-everyone = np.unique(np.concatenate([ids for pair in pairs.values() for ids in pair]))
-measured = behaviour.instability(cloud, everyone, hubs, samples, length, seed)
+cloud = tg.load(model)
+most, samples, length = (1000, 16, 12) if full else (80, 4, 4)
+run = behaviour.experiment(cloud, most, samples, length, seed, again)
+pairs, measured = run["pairs"], run["measured"]
+for name, (cases, _) in pairs.items():
+    print(f"{name} method: {len(cases)} pairs")
 print(f"{samples} continuations of {length} tokens for each prompt")
 
 # %% tags=["remove-input"]
 from tokengeo import published
-from tokengeo.report._words import joined, plain
+from tokengeo.report._words import joined, origin, plain
 from tokengeo.report.page import keep
 
 say(
     f"The model is {plain(published.title(model))}.",
+    origin(run, "make records"),
     ""
     if full
     else "This is the reduced study; `make book FULL=1` takes more tokens and longer samples.",
@@ -157,7 +142,7 @@ keep("behaviour", effects=effects)
 # Over all measured tokens that have a base dimension under the paper's method, cases and controls together:
 
 # %%
-trends = behaviour.trends(measured, results["paper"].tokens.base_dimension, seed)
+trends = behaviour.trends(measured, measured.base, seed)
 show(trends)
 
 # %% tags=["remove-input"]
@@ -193,7 +178,8 @@ for name, (ids, controls) in pairs.items():
 # **2.** A swap moves a token farther when its nearest neighbour is far away. How much of *swap* is just that?
 
 # %% tags=["solution"]
-swapped = behaviour.nearest_but(cloud, everyone, hubs)
+everyone = measured.index.to_numpy()
+swapped = behaviour.nearest_but(cloud, everyone, run["hubs"])
 gap = np.linalg.norm(cloud.points[everyone] - cloud.points[swapped], axis=1)
 rho = np.corrcoef(measured.swap.rank(), gap.argsort().argsort())[0, 1]
 say(

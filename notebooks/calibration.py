@@ -3,6 +3,10 @@
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -23,9 +27,11 @@ model = "gpt2"  # sets the nulls' size, and one null's covariance
 full = False
 scale = 1.0  # multiplies the size of each shape of the later sections
 seed = 0
+again = False  # True runs the study even if the book has a record of it
 
 # %% tags=["set-up"]
 import matplotlib.pyplot as plt
+import pandas as pd
 
 import tokengeo as tg
 from tokengeo import shapes
@@ -43,9 +49,8 @@ begin()
 # under 0.01 at no more than 1% of the points, so its line stays on or under the diagonal.
 
 # %%
-points = tg.load(model).points
-size = len(points) if full else min(len(points), 20_000)
-rates, levels = calibration.false_alarms(calibration.nulls(points, size, seed))
+study = calibration.study(tg.load(model).points, full, scale, seed, again)
+rates, levels = pd.DataFrame(study["rates"]), pd.DataFrame(study["levels"])
 charts.against_uniform(levels)
 plt.show()
 show(calibration.side_by_side(rates, "shape"), percent="^raw rate")
@@ -57,12 +62,15 @@ show(calibration.side_by_side(rates, "shape"), percent="^raw rate")
 
 # %% tags=["remove-input"]
 from tokengeo import published
-from tokengeo.report._words import counted, joined, plain
+from tokengeo.report._words import counted, joined, origin, plain
 from tokengeo.report.page import keep
 
 paper, calibrated = (rates[rates.method == method] for method in calibration.METHODS)
 say(
-    f"Each null has {size:,} points.",
+    origin(study, "make records"), "That holds for the whole page, up to the exercises."
+)
+say(
+    f"Each null has {study['size']:,} points.",
     ""
     if full
     else f"`make book FULL=1` takes as many as {plain(published.title(model))} has.",
@@ -100,10 +108,7 @@ plt.show()
 # test finds them, so its power below is flattered: [a denser whisker](../ideas/shapes) goes unnoticed.
 
 # %%
-sizes = [2000, 8000, 32_000] if full else [2000, 8000]
-noises = [0, 0.01, 0.03] if full else [0, 0.01]
-seeds = range(seed, seed + (10 if full else 2))
-runs = calibration.power([round(scale * size) for size in sizes], noises, seeds)
+runs = pd.DataFrame(study["runs"])
 charts.by_size(runs)
 plt.show()
 
@@ -143,15 +148,12 @@ say(
 # beside three local estimators from scikit-dimension, all with 200 neighbours.
 
 # %%
-n = round(scale * (16_000 if full else 3000))
-known = {name: make(n, seed=seed) for name, make in calibration.SINGULAR.items()}
-known |= {f"{d}-sphere": shapes.sphere(n, d, seed) for d in (2, 14)}
-errors = calibration.dimension_errors(known)
+errors = pd.DataFrame(study["errors"])
 show(errors)
 
 # %% tags=["remove-input"]
 say(
-    f"Each shape has {n:,} points. The least mean error is that of the column",
+    f"Each shape has {study['n']:,} points. The least mean error is that of the column",
     f"“{errors.set_index('shape').mean().idxmin()}”. On the 14-sphere 200 neighbours reach far round the curve,",
     "which biases every method that counts.",
 )

@@ -31,7 +31,7 @@
 # %% tags=["parameters"]
 model = "gpt2"
 prompts = 2048
-full = False  # True runs the long trials, instead of showing their records
+again = False  # True runs the long trials, instead of showing their records
 seed = 0
 
 # %% tags=["set-up"]
@@ -131,14 +131,15 @@ plt.show()
 # %% tags=["remove-input"]
 from tokengeo import published
 from tokengeo.report import _prompting
+from tokengeo.report._words import origin
 from tokengeo.report.page import keep, plain
 
-choice = column_trials.weightings(column_trials.MODELS[0], prompts, seed, again=full)
+choice = column_trials.weightings(column_trials.MODELS[0], prompts, seed, again=again)
 grid = pd.DataFrame(choice["table"]).pivot_table("overlap", "power", "stretch")
 say(
     f"Here it is for {column_trials.ASKED:,} tokens of SmolLM2-135M, on which we chose the defaults,",
     "`power=0.25` and `stretch=6`.",
-    _prompting.origin(choice, "`make book FULL=1`"),
+    origin(choice),
 )
 show(grid.add_prefix("stretch ").reset_index(), percent="stretch")
 
@@ -154,13 +155,13 @@ show(grid.add_prefix("stretch ").reset_index(), percent="stretch")
 # table, and GPT-Neo is the only stranger.
 
 # %% tags=["remove-input"]
-across = column_trials.across(column_trials.MODELS, prompts, seed, again=full)
+across = column_trials.across(column_trials.MODELS, prompts, seed, again=again)
 scores = pd.DataFrame(across["table"])
 shown = _prompting.models_table(scores)
 show(shown, percent="overlap|shuffled|same ten|ellipsoid")
 (here,) = column_trials.overlaps(truth, [found.points], seed)
 say(
-    _prompting.origin(across, "`make book FULL=1`"),
+    origin(across),
     f"As a check, this build scored {column_trials.ASKED:,} random tokens of {plain(published.title(model))}",
     f"against the whole vocabulary, and found {here:.1%}.",
 )
@@ -188,7 +189,7 @@ say(_prompting.across(scores))
 # ```
 
 # %% tags=["remove-input"]
-joined = column_trials.manifold_tests(model, prompts, seed, again=full)
+joined = column_trials.manifold_tests(model, prompts, seed, again=again)
 _columns.dimensions(pd.DataFrame(joined["dimensions"]))
 plt.show()
 
@@ -198,7 +199,7 @@ plt.show()
 
 # %% tags=["remove-input"]
 tests = pd.DataFrame(joined["table"])
-say(_prompting.origin(joined, "`make book FULL=1`"), _prompting.dimensions(joined))
+say(origin(joined), _prompting.dimensions(joined))
 say(
     "The table counts the tokens that reject the manifold hypothesis. The "
     "paper's test runs as published, with the hubs in."

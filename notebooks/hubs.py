@@ -26,6 +26,7 @@
 model = "gpt2"
 top = None  # how many hubs to remove; None leaves it to the rule of exclude="hubs"
 seed = 0
+again = False  # True rounds the weights even if the book has a record of that
 
 # %% tags=["set-up"]
 import warnings
@@ -65,7 +66,7 @@ show(words.named(frequent), name="hubs")
 
 # %% tags=["remove-input"]
 from tokengeo import published
-from tokengeo.report._words import code, counted, plain
+from tokengeo.report._words import code, counted, origin, plain
 from tokengeo.report.page import keep
 from tokengeo.studies import manifold
 
@@ -139,27 +140,25 @@ say(
 # means that neither set has a token.
 
 # %%
-methods = ("paper", "calibrated")
-exclusions = {"all tokens": [], "hubs removed": hubs}
-runs = {
-    (m, name): sensitivity.by_precision(cloud, m, exclude=ids)
-    for m in methods
-    for name, ids in exclusions.items()
-}
-overlaps = {
-    key: sensitivity.overlap(run["stored"], run["bfloat16"])
-    for key, run in runs.items()
-}
-show(pd.Series(overlaps).unstack().rename_axis("method").reset_index())
+rounded = sensitivity.rounded_again(cloud, hubs, again)
+show(pd.DataFrame(rounded["overlaps"]))
+
+# %% tags=["remove-input"]
+say(
+    origin(rounded),
+    "So are the verdicts under rounding in the next section." * rounded["recorded"],
+)
 
 # %% [markdown]
 # (the-survivors)=
 # ## The survivors
 
 # %% tags=["remove-input"]
-fragile, firm = (
-    sensitivity.survivors(runs[method, "hubs removed"], cloud, words)
-    for method in methods
+stored = tg.fibertest(cloud, "calibrated", exclude=hubs)
+firm = sensitivity.survivors({"stored": stored}, cloud, words)
+firm, fragile = (
+    firm[firm.token_id.isin(rounded["firm"]["calibrated"])],
+    rounded["firm"]["paper"],
 )
 say(
     f"With the hubs gone, the calibrated method rejects {counted(len(firm), 'token')} under all three precisions,",
@@ -182,7 +181,7 @@ keep(
 )
 
 # %% tags=["remove-input"]
-on_stored = runs["calibrated", "hubs removed"]["stored"].summary["manifold_tokens"]
+on_stored = stored.summary["manifold_tokens"]
 round_number = tg.fibertest(cloud, "calibrated", exclude=tg.hubs(cloud, 100).token_id)
 say(
     f"On the stored weights alone there are {on_stored:,}, and those are the ones that we go on to study.",

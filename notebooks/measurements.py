@@ -29,7 +29,7 @@ model = "EleutherAI/pythia-70m"  # to choose on
 held_out = ["gpt2"]  # to report on
 sample = 4096
 seed = 0
-full = False  # True searches the candidates, and makes the table anew
+again = False  # True searches the candidates, and makes the table anew
 
 # %% tags=["set-up"]
 import matplotlib.pyplot as plt
@@ -78,9 +78,10 @@ begin()
 # %% tags=["remove-input"]
 from tokengeo import published
 from tokengeo.report import _prompting
+from tokengeo.report._words import origin
 from tokengeo.report.page import plain
 
-if full:
+if again:
     searched = recovery.trained_sample(model, sample, seed)
     candidates = recovery.candidates(model, searched.token_ids)
     tried = recovery.compare(searched.points, candidates, seed, dimensions=False)
@@ -93,7 +94,7 @@ if full:
 # rows are the controls, and a measurement is worth having only if it lies to the right of both.
 
 # %% tags=["remove-input"]
-if full:
+if again:
     score = tried.set_index("measurement").overlap
     say(
         f"On {len(searched.points):,} tokens of {plain(published.title(model))}, Option 3 keeps",
@@ -103,7 +104,7 @@ if full:
     )
 say(
     "We scored eleven mixtures of these ideas. `make book FULL=1` runs that search again, and charts it here.",
-    when=not full,
+    when=not again,
 )
 
 # %% [markdown]
@@ -145,11 +146,11 @@ print(f"{logs.shape[1]:,} log-probabilities vary in {ours.shape[1]} directions")
 
 # %% tags=["remove-input"]
 for name in listed(held_out):
-    run = recovery.side_by_side(name, sample, seed, again=full)
+    run = recovery.side_by_side(name, sample, seed, again=again)
     table = pd.DataFrame(run["table"])
     say(
         f"Here it is for {run['compared']:,} tokens of {plain(published.title(name))}, with 95% intervals.",
-        _prompting.origin(run, "`make book FULL=1`"),
+        origin(run),
     )
     show(table)
     say(_prompting.measurements(table))

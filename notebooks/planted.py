@@ -28,7 +28,7 @@
 model = "EleutherAI/pythia-70m"
 token = " river"  # the shapes are planted around it
 n = 240  # points in each shape
-full = False  # True runs the long trials, instead of showing their record
+again = False  # True runs the long trials, instead of showing their record
 seed = 0
 
 # %% tags=["set-up"]
@@ -94,6 +94,7 @@ print(f"long bars: {lengths[lengths > 0.1].round(2)}")
 # %% tags=["remove-input"]
 from tokengeo.plots import _implants
 from tokengeo.report import _prompting
+from tokengeo.report._words import origin
 from tokengeo.report.page import keep
 
 clouds = {
@@ -128,9 +129,9 @@ keep("planted", loops=loops)
 # probabilities and [has a later chapter](../probing/measurements). The control is Option 3, scrambled.
 
 # %% tags=["remove-input"]
-run = implant_trials.trials(model, token, n, seed, again=full)
+run = implant_trials.trials(model, token, n, seed, again=again)
 found = pd.DataFrame(run["shapes"])
-say(_prompting.origin(run, "`make book FULL=1`"))
+say(origin(run))
 live = found.set_index(["shape", "reading"])["longest loop"]["circle", "Option 3"]
 say(
     f"As a check, the record has {live:.2f} for the circle's bar under Option 3,",

@@ -28,7 +28,7 @@ model = "EleutherAI/pythia-70m"
 sample = 1000  # how many tokens to probe; None probes all
 token = " }"  # for Figure 3
 seed = 0
-full = False  # True probes even if the book has a record of these settings
+again = False  # True probes even if the book has a record of these settings
 
 # %% tags=["set-up"]
 import matplotlib.pyplot as plt
@@ -58,7 +58,7 @@ begin()
 # %%
 cloud = tg.load(model)
 words = Vocabulary.of(cloud)
-run = whole.section_4(model, sample, token, seed, again=full)
+run = whole.section_4(model, sample, token, seed, again=again)
 sizes = {"option": [1, 2, 3], "tokens": run["probed"], "coordinates": run["widths"]}
 show(pd.DataFrame(sizes))
 
@@ -67,7 +67,7 @@ from tokengeo import published
 from tokengeo.plots import charts, curves, panels
 from tokengeo.report import _prompting
 from tokengeo.report._verdicts import illustrate, judge
-from tokengeo.report._words import number, plain
+from tokengeo.report._words import number, origin, plain
 from tokengeo.report.page import keep
 from tokengeo.studies import prompts
 from tokengeo.studies._criteria import probing as criteria
@@ -78,7 +78,7 @@ illustrate(
     f"{', in a recorded run' * run['recorded']}. That it runs does not show that it works.",
     model,
 )
-say(_prompting.origin(run, "`make whole-probe`"))
+say(origin(run, "make whole-probe"))
 if run["recorded"]:
     say(_prompting.check(whole.probed_again(model, run)))
 say(

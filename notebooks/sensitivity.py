@@ -3,6 +3,10 @@
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -21,9 +25,11 @@
 
 # %% tags=["parameters"]
 model = "gpt2"
+again = False  # True runs the sweeps even if the book has a record of them
 
 # %% tags=["set-up"]
 import numpy as np
+import pandas as pd
 from scipy.stats import spearmanr
 
 import tokengeo as tg
@@ -41,12 +47,14 @@ begin()
 
 # %%
 cloud = tg.load(model)
-paper = sensitivity.by_precision(cloud, "paper")
+precisions = ["stored", "bfloat16"]
+paper = sensitivity.by_precision(cloud, "paper", precisions=precisions)
 reference = paper["bfloat16"]
 show(sensitivity.compared(paper, reference))
 
 # %% tags=["remove-input"]
 from tokengeo import published
+from tokengeo.report._words import origin
 from tokengeo.report.page import keep, number, plain
 
 moved = np.median(np.abs(reference.radii[:, 10:] / paper["stored"].radii[:, 10:] - 1))
@@ -59,7 +67,7 @@ say(
 )
 
 # %%
-calibrated = sensitivity.by_precision(cloud, "calibrated")
+calibrated = sensitivity.by_precision(cloud, "calibrated", precisions=precisions)
 show(sensitivity.compared(calibrated, calibrated["bfloat16"]))
 
 # %% tags=["remove-input"]
@@ -77,15 +85,17 @@ keep("rounding", moved=moved, listed=len(listed), kept=len(listed & stored))
 
 # %% [markdown]
 # ## The false-alarm rate
+#
+# Each row below is one call, such as `tg.fibertest(model, alpha=0.01)`.
 
 # %%
-alphas = [1e-5, 1e-4, 1e-3, 1e-2, 0.05]
-levels = sensitivity.by_setting(cloud, "alpha", alphas, precision="bfloat16")
-by_alpha = sensitivity.compared(levels, reference)
+sweeps = sensitivity.sweeps(cloud, again)
+by_alpha = pd.DataFrame(sweeps["levels"])
 show(by_alpha)
 
 # %% tags=["remove-input"]
 count, shared = by_alpha["tokens rejecting"], by_alpha["in the reference too"]
+say(origin(sweeps))
 say(
     f"The count runs from {count.min():,} to {count.max():,}, and some token rejects at {(count > 0).sum()} of the",
     f"{len(count)} levels. At α = 0.01, {shared[3]} of the reference's {count[2]} still reject.",
@@ -94,13 +104,10 @@ say(
 )
 
 # %% [markdown]
-# ## The window and the ranks
+# ## The window, the ranks, and float16
 
 # %%
-windows = sensitivity.by_setting(cloud, "window", [8, 12, 20], precision="bfloat16")
-ranks = [(5, 200), (20, 200), (10, 100), (10, 300)]
-spans = sensitivity.by_setting(cloud, "ranks", ranks, precision="bfloat16")
-others = sensitivity.compared(windows | spans, reference)
+others = pd.DataFrame(sweeps["others"])
 show(others)
 
 # %% tags=["remove-input"]

@@ -37,7 +37,7 @@ def test_a_page_runs_again_when_what_it_uses_changes_and_only_then(tmp_path, mon
         "from tokengeo import published\nfrom tokengeo.report.findings import read_findings\n"
         "print(len(published.table('table1')), read_findings('wanted'))"
     )
-    running.run(page := chapter(tmp_path, code))
+    assert not build.run_pages([page := chapter(tmp_path, code)])
     assert running.is_current(page)
 
     def current_after(name, old, new):
@@ -77,7 +77,7 @@ def test_a_page_runs_again_when_what_it_uses_changes_and_only_then(tmp_path, mon
 def test_a_page_runs_again_when_its_points_or_its_parameters_change(tmp_path):
     (points := tmp_path / "points.csv").write_text("1,2\n")
     code = ":tags: [parameters]\nmodel = 'gpt2'\nseed = 0"
-    running.run(page := chapter(tmp_path, code, parameters={"model": str(points)}))
+    assert not build.run_pages([page := chapter(tmp_path, code, parameters={"model": str(points)})])
     assert running.is_current(page)
     assert not running.is_current(Page(page.name, page.source, {**page.parameters, "seed": 1}))
     points.write_text("1,2\n3,4\n")
@@ -96,7 +96,7 @@ def test_a_pages_values_take_the_place_of_the_defaults():
 def test_the_first_pages_are_compiled_before_the_rest_run(monkeypatch, capsys):
     events, done = [], set()
     monkeypatch.setattr(running, "is_current", lambda page: page.name in done)
-    monkeypatch.setattr(running, "run", lambda page: (events.append(page.name), done.add(page.name)))
+    monkeypatch.setattr(running, "run", lambda page, _: (events.append(page.name), done.add(page.name)))
     monkeypatch.setattr(build, "gather", lambda *_: {})
     monkeypatch.setattr(build, "compile_book", lambda _, unrun, *notice: events.append(set(unrun)) or "index.html")
     parts = outline(["gpt2", "EleutherAI/pythia-70m"], ["gpt2"], "gpt2", full=False)
@@ -121,6 +121,25 @@ def test_a_model_that_fails_is_named_and_stops_no_other_page(tmp_path):
     failures = build.run_pages([missing, broken, sound])
     assert "no/such/file.npy" in failures["missing"] and "ZeroDivisionError" in failures["broken"]
     assert len(failures) == 2 and running.is_current(sound)
+
+
+def test_a_shared_kernel_keeps_nothing_of_ours_from_the_page_before(tmp_path):
+    first = "import os, tokengeo.bounds\nleft = tokengeo.left = 1\nprint(os.getpid())"
+    second = "import os, tokengeo\nassert 'left' not in {*globals(), *vars(tokengeo)}\nprint(os.getpid())"
+    pages = [chapter(tmp_path, code, name=name) for name, code in {"first": first, "second": second}.items()]
+    assert build.run_pages(pages) == {}
+    assert len({running.with_outputs(page).cells[1].outputs[0].text for page in pages}) == 1
+    stamps = [(tmp_path / "build" / "executed" / f"{page.name}.stamp").read_text() for page in pages]
+    assert ["bounds.py" in stamp for stamp in stamps] == [True, False]
+
+
+def test_two_pages_run_at_once_and_a_dead_kernel_is_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")  # opening one end waits for the other
+    codes = {"writes": f"open('{pipe}', 'w')", "reads": f"open('{pipe}')", "last": "print(1)"}
+    dying = [chapter(tmp_path, "import os\nos._exit(1)", name=name) for name in ("dies", "dies-too")]
+    pages = [chapter(tmp_path, code, name=name) for name, code in codes.items()]
+    assert build.run_pages([*dying, *pages], jobs=2).keys() == {"dies", "dies-too"}
+    assert all(map(running.is_current, pages))
 
 
 def printing(*paragraphs):

@@ -201,7 +201,14 @@ class TestCache:
         with ThreadPoolExecutor(4) as pool:
             for near in pool.map(lambda _: tg.neighbours(PLAIN, 20), range(8)):
                 assert_exact(PLAIN, near.radii, near.ids)
-        assert len(list(tmp_path.iterdir())) == 1
+        assert len(list(tmp_path.iterdir())) == len(self.counts) == 1
+
+    def test_a_longer_count_serves_a_shorter_one(self):
+        for k in (20, 30, 25, 20):
+            near = tg.neighbours(PLAIN, k)
+            assert near.ids.shape == near.radii.shape == (1500, k)
+            assert_exact(PLAIN, near.radii, near.ids)
+        assert len(self.counts) == 2
 
     def test_an_unwritable_folder_loses_no_result(self, tmp_path, monkeypatch):
         (tmp_path / "file").touch()
@@ -212,7 +219,7 @@ class TestCache:
     def test_only_our_oldest_entries_are_evicted(self, tmp_path, monkeypatch):
         (tmp_path / "mine.npz").write_bytes(bytes(10**6))
         monkeypatch.setattr(cache, "MAX_BYTES", 500_000)
-        for k in (20, 21, 21):
-            tg.neighbours(PLAIN, k)
+        for metric in ("euclidean", "cosine", "cosine"):
+            tg.neighbours(PLAIN, 20, metric=metric)
         assert len(self.counts) == 2
         assert sorted(path.name[:4] for path in tmp_path.iterdir()) == ["mine", "neig"]

@@ -4,12 +4,9 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-import nbclient
-import nbformat
 import numpy as np
 import pytest
 import safetensors.numpy
-from jupyter_core.utils import run_sync
 from tiny import save_tiny_bert
 
 from book._tools import build, running
@@ -71,36 +68,16 @@ def offline(folder):
 
 
 def tiny_book(folder, model, patterns):
-    """The build's folder, and its executed pages by name.
-
-    The pages share a kernel, emptied between them, since starting one takes longer than most of them do.
-    """
-    kernel, ran = running.LocalKernels(), set()
-
-    def run(page):
-        notebook = running.prepared(page)
-        notebook.cells.append(nbformat.v4.new_code_cell("%reset -f"))
-        client = nbclient.NotebookClient(notebook, km=kernel)
-        client.execute()
-        client.kc.stop_channels()
-        notebook.cells.pop()
-        (path := folder / "executed" / f"{page.name}.ipynb").parent.mkdir(parents=True, exist_ok=True)
-        nbformat.write(notebook, path)
-        ran.add(page.name)
-
+    """The build's folder, and its executed pages by name."""
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(ROOT)
-        patch.setattr(running, "run", run)
-        patch.setattr(running, "is_current", lambda page: page.name in ran)
         offline_hub(folder / "hub", model)
         for name, value in {"TOKENGEO_BUILD": str(folder), **offline(folder)}.items():
             patch.setenv(name, value)
         parts = tiny_outline()
-        try:
-            assert build.build(parts, patterns) == {}
-        finally:
-            run_sync(kernel.shutdown_kernel)(now=True)
-        notebooks = {
-            page.name: running.with_outputs(page) for part in parts.values() for page in part if page.name in ran
-        }
+        assert build.build(parts, patterns) == {}
+        ran = [
+            page for part in parts.values() for page in part if (folder / "executed" / f"{page.name}.stamp").exists()
+        ]
+        notebooks = {page.name: running.with_outputs(page) for page in ran}
     return folder, notebooks

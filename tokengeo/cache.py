@@ -3,18 +3,21 @@
 import os
 import warnings
 import zipfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 from numpy.lib.format import read_array
 from platformdirs import user_cache_path
+from xxhash import xxh3_128
 
 from .hashing import digest
 from .storage import atomic
+from .work import row_blocks
 
-__all__ = ["Arrays", "atomic", "cached", "digest", "folder"]
+__all__ = ["Arrays", "atomic", "cached", "digest", "fingerprint", "folder"]
 
 FORMAT_VERSION = 1
 MAX_BYTES = 20 * 2**30
@@ -27,22 +30,47 @@ def folder() -> Path:
     return Path(os.environ.get("TOKENGEO_CACHE") or user_cache_path("tokengeo")).expanduser()
 
 
-def cached(kind: str, key: str, compute: Callable[[], Arrays]) -> Arrays:
-    """The stored arrays if they are there and undamaged; otherwise compute and store them."""
+def cached(
+    kind: str, key: str, compute: Callable[[], Arrays], serves: Callable[[Arrays], bool] = lambda _: True
+) -> Arrays:
+    """The stored arrays if they are there, undamaged, and `serves` accepts them; otherwise compute and store them."""
     path = folder() / f"{kind}-v{FORMAT_VERSION}-{key}.npz"
-    with suppress(Exception):  # damage surfaces as any of a dozen exceptions
-        arrays = _read(path)
-        with suppress(OSError):
-            os.utime(path)
+    with _turn_at(path):
+        with suppress(Exception):  # damage surfaces as any of a dozen exceptions
+            if serves(arrays := _read(path)):
+                with suppress(OSError):
+                    os.utime(path)
+                return arrays
+        arrays = compute()
+        try:
+            with atomic(path) as draft:
+                np.savez(draft, names=list(arrays), **arrays)  # type: ignore[arg-type]
+            _evict()
+        except OSError as error:
+            warnings.warn(f"Not cached ({error}). Set TOKENGEO_CACHE to a writable folder.", stacklevel=2)
         return arrays
-    arrays = compute()
-    try:
-        with atomic(path) as draft:
-            np.savez(draft, names=list(arrays), **arrays)  # type: ignore[arg-type]
-        _evict()
-    except OSError as error:
-        warnings.warn(f"Not cached ({error}). Set TOKENGEO_CACHE to a writable folder.", stacklevel=2)
-    return arrays
+
+
+@contextmanager
+def _turn_at(path: Path) -> Iterator[None]:
+    """Wait for another run that is computing this entry. Where no lock can be had, the work is only done twice."""
+    lock = path.with_suffix(".lock")
+    with ExitStack() as held:
+        with suppress(OSError, NotImplementedError):
+            held.enter_context(FileLock(lock))
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                lock.unlink()
+
+
+def fingerprint(points: np.ndarray) -> str:
+    """As `digest`, for a large matrix whose key need not outlast the cache. It is some thirty times as fast."""
+    hashed = xxh3_128(f"{points.dtype}{points.shape}".encode())
+    for _, block in row_blocks(points):
+        hashed.update(block.data)
+    return hashed.hexdigest()
 
 
 def read_arrays(path: Path) -> Arrays:

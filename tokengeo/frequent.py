@@ -80,8 +80,8 @@ def hubs(
     count = len(cloud.points)
     if k >= count:
         raise ValueError(f"k={k} needs more than {k} points, but there are {count}. Lower k.")
-    # At least 200, which is the count that `fibertest` caches.
-    near = neighbours(cloud.points, min(max(k + 1, 200), count), metric=metric, device=device)
+    # At least 300, which is what `fibertest` will need to strike these out.
+    near = neighbours(cloud.points, min(max(k + 1, 300), count), metric=metric, device=device)
     share, picked = shares(near.ids[:, 1 : k + 1], count), hub_rows(cloud.points, metric, device)
     rows = np.argsort(-share, kind="stable")[:top]
     labels = [cloud.labels[row] for row in rows]

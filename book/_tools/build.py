@@ -6,16 +6,20 @@ import re
 import sys
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from glob import glob
+from itertools import count
 from pathlib import Path
 
 import papermill
+from tqdm import tqdm
 
 from tokengeo.report.findings import write_findings
 
 from . import running, staging
 from .compiling import compile_book
+from .kernels import Kernel
 from .outline import Page, outline
 
 LEFT_OUT = "It was left out by PAGES."
@@ -23,23 +27,49 @@ TO_COME = "Reload it when make book has finished."
 NOTICE = "The rest of this book is still running. Reload when make book has finished."
 
 
-def run_pages(pages: Sequence[Page]) -> dict[str, str]:
-    """Returns the cause for each page that failed."""
-    failures = {}
-    for count, page in enumerate(pages, 1):
-        print(f"[{count}/{len(pages)}] {page.name}", flush=True)
-        start = time.monotonic()
+def run_pages(pages: Sequence[Page], jobs: int = 1) -> dict[str, str]:
+    """Run `jobs` pages at a time, in order. Returns the cause for each page that failed."""
+    waiting, kernels, failures, finished = iter(list(pages)), set(), {}, count(1)
+
+    def work() -> None:
+        kernel = Kernel()
         try:
-            running.run(page)
-            print(f"    {time.monotonic() - start:.0f} s", flush=True)
-            continue
-        except papermill.PapermillExecutionError as error:
-            cause = f"{error.ename}: {error.evalue}"
-        except (OSError, ValueError, RuntimeError) as error:  # RuntimeError: the kernel died
-            cause = str(error)
-        failures[page.name] = cause if (page.model or "") in cause else f"{page.model}: {cause}"
-        print(f"    failed: {cause}", flush=True)
+            for page in waiting:  # the workers share it
+                kernels.add(kernel)
+                if not succeeds(page, kernel):  # which may have harmed the kernel
+                    kernel.close()
+                    kernel = Kernel()
+        finally:
+            kernel.close()
+
+    def succeeds(page: Page, kernel: Kernel) -> bool:
+        start, cause = time.monotonic(), _failure_of(page, kernel)
+        outcome = f"{time.monotonic() - start:.0f} s" if cause is None else f"failed: {cause}"
+        tqdm.write(f"[{next(finished)}/{len(pages)}] {page.name}: {outcome}")
+        sys.stdout.flush()
+        if cause is not None:
+            failures[page.name] = cause if (page.model or "") in cause else f"{page.model}: {cause}"
+        return cause is None
+
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            for worker in [pool.submit(work) for _ in range(jobs)]:
+                worker.result()
+        finally:  # after Ctrl-C, which reaches only this thread
+            list(waiting)
+            for kernel in list(kernels):
+                kernel.kill()
     return failures
+
+
+def _failure_of(page: Page, kernel: Kernel) -> str | None:
+    try:
+        running.run(page, kernel)
+    except papermill.PapermillExecutionError as error:
+        return f"{error.ename}: {error.evalue}"
+    except (OSError, ValueError, RuntimeError) as error:  # RuntimeError: the kernel died
+        return str(error)
+    return None
 
 
 def gather(pages: Sequence[Page], unrun: dict[str, str]) -> dict[str, str]:
@@ -58,7 +88,7 @@ def gather(pages: Sequence[Page], unrun: dict[str, str]) -> dict[str, str]:
     return failures
 
 
-def build(parts: dict[str, list[Page]], patterns: Sequence[str] = ("*",)) -> dict[str, str]:
+def build(parts: dict[str, list[Page]], patterns: Sequence[str] = ("*",), jobs: int = 1) -> dict[str, str]:
     """Returns the cause for each page that failed. The others are built all the same."""
     pages = [page for part in parts.values() for page in part]
     stale = [page for page in pages if page.computes and not page.gathers and not running.is_current(page)]
@@ -66,13 +96,13 @@ def build(parts: dict[str, list[Page]], patterns: Sequence[str] = ("*",)) -> dic
     left_out = {page.name: LEFT_OUT for page in stale if page not in wanted}
     first, later = [page for page in wanted if page.first], [page for page in wanted if not page.first]
 
-    failures = run_pages(first)
+    failures = run_pages(first, jobs)
     if first and later:
         unrun = left_out | failures | {page.name: TO_COME for page in later}
         unrun |= gather(pages, unrun)
         print("Compiling the first pages", flush=True)
         print(f"You can start reading while the rest runs: {compile_book(parts, unrun, NOTICE)}", flush=True)
-    failures |= run_pages(later)
+    failures |= run_pages(later, jobs)
     failures |= gather(pages, left_out | failures)
     print("Compiling the book", flush=True)
     print(f"Open {compile_book(parts, left_out | failures)}", flush=True)
@@ -106,10 +136,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add_models(parser)
     parser.add_argument("--pages", type=words, default="*", help="patterns of the pages to run")
+    parser.add_argument("--jobs", type=int, default=1, help="pages to run at a time")
     given = parser.parse_args(argv)
+    if given.jobs < 1:
+        parser.error("JOBS is at least 1.")
+    if given.jobs > 1:  # or one page's idle threads spin on the cores that another needs
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
     try:
-        failures = build(chosen_outline(parser, given), given.pages)
+        failures = build(chosen_outline(parser, given), given.pages, given.jobs)
     except RuntimeError as error:
         print(error, file=sys.stderr)
         return 1

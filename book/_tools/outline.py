@@ -60,9 +60,11 @@ def outline(models: Sequence[str], probed: Sequence[str], studied: str, full: bo
     for model in {slug(model): model for model in models}.values():
         sample, first = None if full or published.alias(model) else MAP_SAMPLE, not per_model
         per_model.append(notebook(f"manifold/{slug(model)}", "fibertest", True, first, model=model))
-        per_model.append(notebook(f"manifold/{slug(model)}-atlas", "atlas", True, model=model, sample=sample))
+        per_model.append(
+            notebook(f"manifold/{slug(model)}-atlas", "atlas", True, model=model, sample=sample, again=full)
+        )
     probes = [
-        notebook(f"probing/{slug(model)}", "probing", True, model=model, sample=sample, full=full)
+        notebook(f"probing/{slug(model)}", "probing", True, model=model, sample=sample, again=full)
         for model in probed
         for sample in [None if full or slug(model) in map(slug, RECORDED) else PROBE_SAMPLE]
     ]
@@ -72,19 +74,19 @@ def outline(models: Sequence[str], probed: Sequence[str], studied: str, full: bo
         "3. The manifold paper": chapters("manifold/tables", "manifold/persistence", gathers=1) + per_model,
         "4. The probing paper": [
             *chapters("probing/embeddings", "probing/theory", "probing/algorithm"),
-            notebook("probing/planted", "planted", model=RECORDED[0], full=full),
+            notebook("probing/planted", "planted", model=RECORDED[0], again=full),
             *probes,
             notebook(
-                "probing/measurements", "measurements", model=RECORDED[0], held_out=["gpt2"], sample=2048, full=full
+                "probing/measurements", "measurements", model=RECORDED[0], held_out=["gpt2"], sample=2048, again=full
             ),
-            notebook("probing/columns", "columns", model="gpt2", full=full),
+            notebook("probing/columns", "columns", model="gpt2", again=full),
             *chapters("probing/running"),
         ],
         "5. How far the results hold": [
             *chapters("limits/calibrated"),
             notebook("limits/calibration", "calibration", model=studied, full=full),
-            notebook("limits/sensitivity", "sensitivity", model=studied),
-            notebook("limits/hubs", "hubs", model=studied),
+            notebook("limits/sensitivity", "sensitivity", model=studied, again=full),
+            notebook("limits/hubs", "hubs", model=studied, again=full),
             notebook("limits/distilled", "distilled", model=studied, other=DISTILLED),
             notebook("limits/gallery", "gallery", full=full),
             notebook("limits/survivors", "survivors", model=studied, full=full),

@@ -2,32 +2,23 @@
 
 import ast
 import json
-import tempfile
 import time
-import uuid
 from pathlib import Path
 from typing import Any
 
 import jupytext
 import nbformat
 import papermill
-from jupyter_client.manager import AsyncKernelManager
 
 from tokengeo.cache import digest
 from tokengeo.report.findings import build_folder
 from tokengeo.storage import atomic
 
 from . import states
+from .kernels import Kernel
 from .outline import Page
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
-
-
-class LocalKernels(AsyncKernelManager):
-    """Kernels on Unix sockets, rather than on TCP ports that other users of the machine could reach."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options, transport="ipc", ip=str(Path(tempfile.gettempdir(), uuid.uuid4().hex)))
 
 
 def code_cells(notebook: Any) -> list[Any]:
@@ -82,21 +73,19 @@ def is_current(page: Page) -> bool:
     )
 
 
-def run(page: Page) -> None:
+def run(page: Page, kernel: Kernel) -> None:
     notebook, started = prepared(page), time.time()
     inputs, source, note = _inputs(page, notebook), _path(page, ".source.ipynb"), _path(page, ".used")
     _path(page, ".stamp").unlink(missing_ok=True)
     source.parent.mkdir(parents=True, exist_ok=True)
     nbformat.write(notebook, source)
-    watch = f"__import__('importlib').import_module('{__package__}.watch').watch({str(note)!r})"
+    kernel.begin_page(note)
     papermill.execute_notebook(
         source,
         _path(page, ".ipynb"),
         progress_bar={"desc": page.name, "leave": False, "disable": None},
         request_save_on_cell_execute=False,
-        kernel_manager_class=LocalKernels,
-        extra_arguments=[f"--IPKernelApp.code_to_run={watch}"],
-        shutdown_kernel="immediate",
+        km=kernel,
     )
     used = json.loads(note.read_text())
 

@@ -1,5 +1,6 @@
 """Runs inside a page's kernel, and notes what the page uses: our modules, our data files, and libraries."""
 
+import gc
 import json
 import os
 import sys
@@ -11,27 +12,41 @@ from IPython import get_ipython
 
 GATHERED = ("findings", "records")  # folders through which one run passes figures to another
 
+_package = Path(find_spec("tokengeo").origin).parent
+_opened: set[str] = set()
+_notes: list[Path] = []  # the last is the present page's
 
-def watch(note: str) -> None:
+
+def begin_page(note: str) -> None:
+    """Only the libraries stay from an earlier page. They count as this page's too, which at worst reruns it."""
+    if not _notes:
+        sys.addaudithook(_hear)
+        get_ipython().events.register("post_run_cell", _write)
+    get_ipython().reset()
+    for name in _ours():
+        del sys.modules[name]
+    gc.collect()
+    _opened.clear()
+    _notes.append(Path(note))
+
+
+def _ours() -> list[str]:
+    return [name for name in list(sys.modules) if name.partition(".")[0] == "tokengeo"]
+
+
+def _hear(event: str, arguments: tuple) -> None:
+    # Python announces the attempt, so a file that was looked for and missing is noted too.
+    if event == "open" and isinstance(arguments[0], str | Path):
+        _opened.add(str(arguments[0]))
+
+
+def _is_our_data(path: Path) -> bool:
+    in_package = path.is_relative_to(_package) and path.suffix != ".py" and "__pycache__" not in path.parts
+    return in_package or (path.parent.name in GATHERED and path.suffix == ".json")
+
+
+def _write(_: Any) -> None:
     """Write the note anew after each cell."""
-    package = Path(find_spec("tokengeo").origin).parent
-    opened: set[str] = set()
-
-    def hear(event: str, arguments: tuple) -> None:
-        # Python announces the attempt, so a file that was looked for and missing is noted too.
-        if event == "open" and isinstance(arguments[0], str | Path):
-            opened.add(str(arguments[0]))
-
-    def is_our_data(path: Path) -> bool:
-        in_package = path.is_relative_to(package) and path.suffix != ".py" and "__pycache__" not in path.parts
-        return in_package or (path.parent.name in GATHERED and path.suffix == ".json")
-
-    def write(_: Any) -> None:
-        modules = dict(sys.modules)
-        ours = [module.__file__ for name, module in modules.items() if name.partition(".")[0] == "tokengeo"]
-        files = [*ours, *filter(is_our_data, map(Path, list(opened)))]
-        libraries = [name for name in modules if "." not in name]
-        Path(note).write_text(json.dumps({"files": sorted(map(os.path.relpath, files)), "libraries": libraries}))
-
-    sys.addaudithook(hear)
-    get_ipython().events.register("post_run_cell", write)
+    files = [*(sys.modules[name].__file__ for name in _ours()), *filter(_is_our_data, map(Path, list(_opened)))]
+    libraries = [name for name in list(sys.modules) if "." not in name]
+    _notes[-1].write_text(json.dumps({"files": sorted(map(os.path.relpath, files)), "libraries": libraries}))

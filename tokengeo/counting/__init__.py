@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from ..cache import Arrays, cached, digest
+from ..cache import Arrays, cached, digest, fingerprint
 from ..checks import MAX_NEIGHBOURS, check_choice, check_count, check_ids
 from ..cloud import Cloud, as_points
 from ..sources import load_on
@@ -84,9 +84,12 @@ def neighbours(
         radii, ids = on_device(device, lambda chosen: _count(measured, wanted, k, chosen))
         return {"radii": radii, "ids": ids}
 
-    if cache and work > SMALL_WORK:
-        return Neighbours(**cached("neighbours", digest(points, wanted, k, metric), compute))
-    return Neighbours(**compute())
+    if not cache or work <= SMALL_WORK:
+        return Neighbours(**compute())
+    # The longest count so far is kept, and its first columns serve any shorter one.
+    key = digest(fingerprint(points), wanted, metric)
+    found = cached("neighbours", key, compute, serves=lambda stored: stored["ids"].shape[1] >= k)
+    return Neighbours(*(np.ascontiguousarray(found[name][:, :k]) for name in ("radii", "ids")))
 
 
 def distances_from(points: np.ndarray, row: int) -> np.ndarray:

@@ -12,14 +12,6 @@ from ._words import counted, joined, plain
 FEATURES = ["clusters", "loops", "voids"]
 
 
-def origin(run: dict[str, Any], command: str) -> str:
-    if run["recorded"]:
-        return (
-            f"**These figures are recorded**, from an earlier run with the same settings. {command} makes them again."
-        )
-    return "These figures were computed in this build."
-
-
 def loops(circle: int, eight: int, control: int) -> str:
     found = (
         f"The circle comes back with {counted(circle, 'loop')}, the figure of eight with {eight}, "

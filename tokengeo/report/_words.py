@@ -1,7 +1,7 @@
 """Tokens and numbers as they stand in prose."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -39,3 +39,10 @@ def joined(parts: Iterable[str]) -> str:
     """`a, b and c`."""
     *most, last = list(parts) or [""]
     return f"{', '.join(most)} and {last}" if most else last
+
+
+def origin(run: Mapping[Any, Any], command: str = "make book FULL=1") -> str:
+    """Whether a study's figures are `recorded`."""
+    if run["recorded"]:
+        return f"**These figures are recorded**, from a run with the same settings, and `{command}` makes them again."
+    return "These figures were computed in this build."

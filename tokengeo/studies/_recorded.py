@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ..report.findings import records_of, write_record
 from ..report.page import to_json
 from ..sources.hub import locate
@@ -23,3 +25,12 @@ def recorded(name: str, run: Callable[[], dict[str, Any]], again: bool, **settin
     if again:
         write_record(name, **fresh)
     return fresh | {"recorded": False}
+
+
+def packed(values: Any, style: str = ".4g") -> str:
+    """A long column, on one line of the record."""
+    return " ".join(format(value, style) for value in values)
+
+
+def unpacked(line: str, kind: type = float) -> np.ndarray:
+    return np.array(line.split(), kind)

@@ -1,6 +1,7 @@
 """Do singular tokens make a model's output less stable? The design is fixed here, ahead of any result."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,10 @@ import torch
 from scipy import optimize, stats
 
 from ..cache import Arrays, cached, digest
-from ..cloud import Cloud
+from ..cloud import Cloud, draw
 from ..counting import neighbours
+from ..fiber import fibertest
+from ..frequent import hubs as find_hubs
 from ..probing.local import LocalModel
 from ..probing.measure import sample_responses
 from ..sources.hub import locate
@@ -19,7 +22,9 @@ from ..vocabulary import Vocabulary
 from ..work import progress, resolve_device, spans
 from ._evidence import SAME_EFFECT, reading
 from ._recipe import recipe
+from ._recorded import recorded
 from .recovery import rank_correlation
+from .sensitivity import rejected
 
 PROMPTS = ("Yesterday she wrote about", "The next item on the list is", "I have never understood")
 NUDGE, NUDGES = 0.05, 4  # its length as a share of the median norm, and how many random directions
@@ -100,6 +105,33 @@ def instability(
         return pd.DataFrame(cached("instability", key, lambda: measure(span)), index=ids[span])
 
     return pd.concat(map(batch, progress(spans(len(ids), 512 // samples), "Prompting")))
+
+
+def experiment(
+    cloud: Cloud, most: int, samples: int, length: int, seed: int = 0, again: bool = False
+) -> dict[str, Any]:
+    """The `hubs`, each method's `pairs` of `most` cases and their controls, and what was `measured` of those tokens.
+
+    That is their `instability`, and their `base` dimension under the paper's method. See `recorded`.
+    """
+
+    def run() -> dict[str, Any]:
+        frequent, paper = find_hubs(cloud).token_id.to_numpy(), fibertest(cloud)
+        results = {"paper": paper, "calibrated": fibertest(cloud, "calibrated", precision="bfloat16", exclude=frequent)}
+        lists = {name: np.array(sorted(rejected(result)), int) for name, result in results.items()}
+        barred = np.concatenate([frequent, *lists.values()])
+        cases = {name: draw(ids, most, seed) for name, ids in lists.items()}
+        pairs = {name: (ids, matched_controls(cloud, ids, barred)) for name, ids in cases.items()}
+        everyone = np.unique(np.concatenate([ids for pair in pairs.values() for ids in pair]))
+        measured = instability(cloud, everyone, frequent, samples, length, seed).assign(
+            base=paper.tokens.base_dimension
+        )
+        return {"hubs": frequent, "pairs": pairs, "measured": measured.reset_index(names="token_id")}
+
+    settings = {name: cloud.provenance[name] for name in ("model", "revision")}
+    found = recorded("behaviour", run, again, **settings, most=most, samples=samples, length=length, seed=seed)
+    pairs = {name: tuple(np.array(ids, int) for ids in pair) for name, pair in found["pairs"].items()}
+    return found | {"pairs": pairs, "measured": pd.DataFrame(found["measured"]).set_index("token_id").astype(float)}
 
 
 def effects(measured: pd.DataFrame, pairs: Mapping[str, tuple[np.ndarray, np.ndarray]], seed: int = 0) -> pd.DataFrame:

@@ -3,17 +3,20 @@
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from .. import calibrated, cfar, shapes
+from ..cache import fingerprint
 from ..curves import centred_slopes
 from ..fiber import fibertest
 from ..result import Result
 from ..shapes import Shape
 from ..work import in_parallel, progress, spans
+from ._recorded import recorded
 
 METHODS = ("paper", "calibrated")
 SINGULAR: dict[str, Callable[..., Shape]] = {
@@ -116,6 +119,27 @@ def power(sizes: Iterable[int], noises: Iterable[float], seeds: Iterable[int]) -
             {"shape": name, "n": n, "noise": noise, "method": method, **detection(shape, method)} for method in METHODS
         ]
     return pd.DataFrame(rows)
+
+
+def study(model_points: np.ndarray, full: bool, scale: float, seed: int, again: bool = False) -> dict[str, Any]:
+    """The `rates` and `levels` of `false_alarms`, the `runs` of `power`, and `dimension_errors` as `errors`.
+
+    The nulls have `size` points each, and the last table's shapes `n`. See `recorded`.
+    """
+
+    def run() -> dict[str, Any]:
+        size, n = (
+            len(model_points) if full else min(len(model_points), 20_000),
+            round(scale * (16_000 if full else 3000)),
+        )
+        rates, levels = false_alarms(nulls(model_points, size, seed))
+        sizes = [round(scale * size) for size in ([2000, 8000, 32_000] if full else [2000, 8000])]
+        runs = power(sizes, [0, 0.01, 0.03] if full else [0, 0.01], range(seed, seed + (10 if full else 2)))
+        known = {name: make(n, seed=seed) for name, make in SINGULAR.items()}
+        known |= {f"{d}-sphere": shapes.sphere(n, d, seed) for d in (2, 14)}
+        return {"size": size, "n": n, "rates": rates, "levels": levels, "runs": runs, "errors": dimension_errors(known)}
+
+    return recorded("calibration", run, again, points=fingerprint(model_points), full=full, scale=scale, seed=seed)
 
 
 def side_by_side(table: pd.DataFrame, index: str) -> pd.DataFrame:

@@ -4,21 +4,36 @@ import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
 
+from .. import published
 from ..answers.maps import landmarks, tsne
+from ..cache import fingerprint
 from ..cloud import Cloud, draw
 from ..counting import distances_from
 from ..result import Result
+from ._recorded import packed, recorded, unpacked
 
 __all__ = ["gathering", "landmarks", "neighbourhood", "token_map", "tsne"]
 
 
-def token_map(cloud: Cloud, result: Result, sample: int | None = None, seed: int = 0) -> pd.DataFrame:
-    """`result.tokens` with `x` and `y`. A sample also keeps the 500 most significant rejections."""
+def token_map(
+    cloud: Cloud, result: Result, sample: int | None = None, seed: int = 0, again: bool = False
+) -> pd.DataFrame:
+    """`result.tokens` with `x` and `y`. A sample also keeps the 500 most significant rejections.
+
+    If the book has a record of the map of these very points, that is used unless `again`, and `attrs` says so.
+    """
     tokens = result.tokens
     rejected = tokens[tokens.rejects_manifold].nsmallest(500, "p_manifold").token_id
     ids = np.union1d(draw(cloud.token_ids, sample, seed), rejected)
-    layout = tsne(cloud.select(ids).points, seed)
-    return tokens[tokens.token_id.isin(ids)].assign(x=layout[:, 0], y=layout[:, 1])
+    points, name = cloud.select(ids).points, f"map-{published.title(cloud.provenance['model']).lower()}"
+
+    def run() -> dict[str, str]:
+        return dict(zip("xy", map(packed, tsne(points, seed).T)))
+
+    found = recorded(name, run, again, points=fingerprint(points), seed=seed)
+    layout = tokens[tokens.token_id.isin(ids)].assign(x=unpacked(found["x"]), y=unpacked(found["y"]))
+    layout.attrs["recorded"] = found["recorded"]
+    return layout
 
 
 def neighbourhood(cloud: Cloud, result: Result, token_id: int, size: int = 200) -> pd.DataFrame:

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..cache import fingerprint
 from ..cloud import PRECISIONS, Cloud
 from ..counting import neighbours
 from ..fiber import fibertest
 from ..result import Result
 from ..vocabulary import Vocabulary
+from ._recorded import packed, recorded, unpacked
 
 
 def rejected(result: Result, hypothesis: str = "manifold") -> set[int]:
@@ -23,8 +25,10 @@ def overlap(first: Result, second: Result, hypothesis: str = "manifold") -> floa
     return len(one & other) / len(one | other) if one or other else float("nan")
 
 
-def by_precision(cloud: Cloud, method: str, **settings: Any) -> dict[str, Result]:
-    return {precision: fibertest(cloud, method, precision=precision, **settings) for precision in PRECISIONS}
+def by_precision(
+    cloud: Cloud, method: str, *, precisions: Iterable[str] = PRECISIONS, **settings: Any
+) -> dict[str, Result]:
+    return {precision: fibertest(cloud, method, precision=precision, **settings) for precision in precisions}
 
 
 def by_setting(cloud: Cloud, name: str, values: Iterable[Any], **settings: Any) -> dict[str, Result]:
@@ -44,6 +48,45 @@ def compared(results: Mapping[str, Result], reference: Result) -> pd.DataFrame:
         }
         for name, result in results.items()
     )
+
+
+def sweeps(cloud: Cloud, again: bool = False) -> dict[str, Any]:
+    """The paper's method `compared` with itself at other `levels`, and with `others` of its settings. See `recorded`."""
+
+    def run() -> dict[str, Any]:
+        reference = fibertest(cloud, precision="bfloat16")
+
+        def table(name: str, values: list[Any]) -> pd.DataFrame:
+            rounded = {} if name == "precision" else {"precision": "bfloat16"}
+            return compared(by_setting(cloud, name, values, **rounded), reference)
+
+        others = {"window": [8, 12, 20], "ranks": [(5, 200), (20, 200), (10, 100), (10, 300)], "precision": ["float16"]}
+        return {
+            "levels": table("alpha", [1e-5, 1e-4, 1e-3, 1e-2, 0.05]),
+            "others": pd.concat(table(name, values) for name, values in others.items()),
+        }
+
+    return recorded("sensitivity", run, again, points=fingerprint(cloud.points))
+
+
+def rounded_again(cloud: Cloud, hubs: Iterable[int], again: bool = False) -> dict[str, Any]:
+    """Each method's `overlaps` of stored and bfloat16 weights, with the hubs and without them.
+
+    `firm` has, by method, the tokens that reject under every precision without the hubs. See `recorded`.
+    """
+    hubs = sorted(map(int, hubs))
+
+    def run() -> dict[str, Any]:
+        rows, firm = [], {}
+        for method in ("paper", "calibrated"):
+            without = by_precision(cloud, method, exclude=hubs)
+            whole = by_precision(cloud, method, precisions=["stored", "bfloat16"])
+            rows.append((method, *(overlap(runs["stored"], runs["bfloat16"]) for runs in (whole, without))))
+            firm[method] = packed(sorted(set.intersection(*map(rejected, without.values()))), "d")
+        return {"overlaps": pd.DataFrame(rows, columns=["method", "all tokens", "hubs removed"]), "firm": firm}
+
+    found = recorded("hubs", run, again, points=fingerprint(cloud.points), hubs=packed(hubs, "d"))
+    return found | {"firm": {method: unpacked(line, int) for method, line in found["firm"].items()}}
 
 
 def removals(cloud: Cloud, removed: Mapping[str, Iterable[int]], precision: str) -> pd.DataFrame:

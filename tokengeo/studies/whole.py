@@ -14,7 +14,7 @@ from ..sources.probed import Probed
 from ..vocabulary import Vocabulary
 from . import manifold, prompts, recovery, steps
 from ._criteria.probing import with_controls
-from ._recorded import identity, recorded
+from ._recorded import identity, packed, recorded, unpacked
 
 GROUP = 100
 LENGTHS = (1, 3, 10, 30)  # of the response
@@ -60,11 +60,11 @@ def _run(model: str, sample: int | None, token: str | int, seed: int) -> dict[st
         "table": recovery.compare(cloud.select(kept).points, {"Option 1": probed.select(kept).points}, seed),
         "ranks": ranks,
         "example": example,
-        "groups": {name: _packed(members, "d") for name, members in groups.items()},
-        "clump": _packed(clump, "d"),
-        "ids": _packed(ids, "d") if sample else None,
-        "dimensions": {name: _packed(column) for name, column in dimension.items()},
-        "wide": {name: _packed(local_dimension(np.sort(apart), ranks)) for name, apart in read.distances.items()},
+        "groups": {name: packed(members, "d") for name, members in groups.items()},
+        "clump": packed(clump, "d"),
+        "ids": packed(ids, "d") if sample else None,
+        "dimensions": {name: packed(column) for name, column in dimension.items()},
+        "wide": {name: packed(local_dimension(np.sort(apart), ranks)) for name, apart in read.distances.items()},
         "curves": {
             name: _curve(space, example) for name, space in {"embedding": embedding, "Option 1": probed}.items()
         },
@@ -76,19 +76,10 @@ def _run(model: str, sample: int | None, token: str | int, seed: int) -> dict[st
     }
 
 
-def _packed(values: Any, style: str = ".4g") -> str:
-    """A column on one line of the record."""
-    return " ".join(format(value, style) for value in values)
-
-
-def _unpacked(line: str, kind: type = float) -> np.ndarray:
-    return np.array(line.split(), kind)
-
-
 def _curve(space: Cloud, token_id: int) -> dict[str, str]:
     radii = np.sort(distances_from(space.points, space.rows_of([token_id])[0]))
     ranks = np.union1d(np.arange(1, 11), np.geomspace(10, len(radii) - 1, 400).round().astype(int))
-    return {"rank": _packed(ranks, "d"), "radius": _packed(radii[ranks], ".6g")}
+    return {"rank": packed(ranks, "d"), "radius": packed(radii[ranks], ".6g")}
 
 
 def _by_length(probed: Probed, ranks: tuple[int, int], seed: int) -> pd.DataFrame:
@@ -107,13 +98,13 @@ def _pairs(probed: Probed, ids: np.ndarray) -> pd.DataFrame:
 
 def dimensions(run: dict[str, Any]) -> pd.DataFrame:
     """By token id: `step`, `fiber`, `base`, `probed`, the controls `scrambled` and `perfect`, and `in_clump`."""
-    table = pd.DataFrame({name: _unpacked(line) for name, line in run["dimensions"].items()})
-    table.index = pd.Index(_unpacked(run["ids"], int) if run["ids"] else np.arange(len(table)))
-    return table.assign(in_clump=table.index.isin(_unpacked(run["clump"], int)))
+    table = pd.DataFrame({name: unpacked(line) for name, line in run["dimensions"].items()})
+    table.index = pd.Index(unpacked(run["ids"], int) if run["ids"] else np.arange(len(table)))
+    return table.assign(in_clump=table.index.isin(unpacked(run["clump"], int)))
 
 
 def groups(run: dict[str, Any]) -> dict[str, np.ndarray]:
-    return {name: _unpacked(line, int) for name, line in run["groups"].items()}
+    return {name: unpacked(line, int) for name, line in run["groups"].items()}
 
 
 def by_option(run: dict[str, Any]) -> pd.DataFrame:
@@ -121,7 +112,7 @@ def by_option(run: dict[str, Any]) -> pd.DataFrame:
     members, found = groups(run), dimensions(run)
     anchors = np.union1d(*members.values())
     slopes = {"embedding (base)": found.base, "Option 1": found.probed}
-    slopes |= {name: pd.Series(_unpacked(line), anchors) for name, line in run["wide"].items()}
+    slopes |= {name: pd.Series(unpacked(line), anchors) for name, line in run["wide"].items()}
     rows = [
         {"group": group, "token_id": token, "source": source, "dimension": values[token]}
         for source, values in slopes.items()
@@ -133,7 +124,7 @@ def by_option(run: dict[str, Any]) -> pd.DataFrame:
 
 def curves(run: dict[str, Any]) -> dict[str, pd.Series]:
     """Figure 3's data: the example's radii, by rank."""
-    return {name: pd.Series(_unpacked(at["radius"]), _unpacked(at["rank"], int)) for name, at in run["curves"].items()}
+    return {name: pd.Series(unpacked(at["radius"]), unpacked(at["rank"], int)) for name, at in run["curves"].items()}
 
 
 def probed_again(model: str, run: dict[str, Any]) -> pd.DataFrame:
