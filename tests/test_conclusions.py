@@ -1,8 +1,11 @@
-"""Each conclusion about singularities and clusters is forced to each of its wordings."""
+"""Each conclusion about singularities, clusters and prompting is forced to each of its wordings."""
+
+from itertools import product
 
 import pandas as pd
 import pytest
 
+from tokengeo.report import _prompting as prompting
 from tokengeo.report import _singularities as words
 from tokengeo.report import headlines
 from tokengeo.report.findings import write_findings
@@ -44,7 +47,109 @@ def readings(auc, reading):
     return pd.DataFrame({"family": [1], "AUC, with noise": auc, "AUC, Gaussian": 0.5, "reading": reading})
 
 
+def planted(loops, dimension=1.0):
+    rows = [("planted", 1, 1.0), ("Option 1", loops, dimension), ("control", 0, 5.0)]
+    return pd.DataFrame(rows, columns=["reading", "loops", "dimension"]).assign(shape="circle", clusters=1, voids=0)
+
+
+def variants(*with_loop):
+    keys = product([1, 30], ["token", "expected"], ["sorted", "unsorted"])
+    rows = [(*key, 1, int(key in with_loop)) for key in keys]
+    return pd.DataFrame(rows, columns=["m", "feedback", "probabilities", "clusters", "loops"])
+
+
+def zoom(feedback, left):
+    return pd.DataFrame({"feedback": feedback, "m": 3, "longest step": [1, left]})
+
+
+def months(embedding, probed):
+    spaces = {"space": ["embedding", "log", "control"], "longest loop": [embedding, probed, 0]}
+    return pd.DataFrame({"family": "months", "share in order": 0.5, **spaces})
+
+
+def models(found, overlap, spread=5):
+    scores = {"found": [100, found], "overlap": [0.6, overlap], "widest spread": [9, spread]}
+    return pd.DataFrame({"model": ["a", "b"], "latent dimension": 100, **scores})
+
+
+def recovered(rho):
+    return {"ρ": rho, "ρ, shuffled": 0, "medians": {"weights": 9, "prompts": 9}, "hubs": [1, 1, 1]}
+
+
+def low_group(lower, in_clump=10):
+    """Fifty random tokens and fifty low ones, which each of the first `lower` options puts under them."""
+    rows = [
+        (
+            "low" if token >= 50 else "random",
+            token,
+            f"Option {option}",
+            token % 50 - 50 * (token >= 50 and option <= lower),
+        )
+        for option, token in product([1, 2, 3], range(100))
+    ]
+    clump = pd.DataFrame({"in_clump": [token >= 100 - in_clump for token in range(100)]})
+    return clump, pd.DataFrame(rows, columns=["group", "token_id", "source", "dimension"])
+
+
+def measured(overlap, rho):
+    overlaps = dict.fromkeys(["overlap", "overlap low", "overlap high"], [overlap, 0.01, 0.1])
+    return pd.DataFrame({"measurement": ["whitened", "shuffled", "same ten"], **overlaps, "ρ": rho})
+
+
 WORDINGS = {
+    prompting.loops: {"does copy": [1, 2, 0], "does not bring both": [1, 1, 0], "cannot tell": [1, 2, 1]},
+    prompting.shapes_back: {"1 under Option 1": [planted(1)], "0 under Option 1": [planted(0)]},
+    prompting.dimension_is_weak: {"does not show a faithful": [planted(0)], "In none": [planted(0, dimension=2)]},
+    prompting.bound: {"a sharp drop": ["circle", 3, 0.4, 0.03], "no sharp change": ["circle", 3, 0.4, 0.3]},
+    prompting.suspects: {
+        "nothing to explain": [variants((30, "token", "sorted"))],
+        "the sorting brings the loop back": [variants((30, "token", "unsorted"))],
+        "the choice brings the loop back": [variants((30, "expected", "sorted"))],
+        "lost along the response": [variants((1, "token", "sorted"))],
+    },
+    prompting.cut_or_stretched: {
+        "**stretched**": [zoom("token", 0.01)],
+        "**cut**": [zoom("token", 1)],
+        "too steep": [zoom("expected", 1)],
+    },
+    prompting.families: {
+        "no loop for a probe": [months(0, 0)],
+        "back for the months under log": [months(0.5, 0.5)],
+        "back for none": [months(0.5, 0)],
+    },
+    prompting.across: {
+        "not always": [models(90, 0.6)],
+        "meets it": [models(100, 0.8)],
+        "most lopsided": [models(100, 0.2, spread=20)],
+    },
+    prompting.dimensions: {"much as the weights do": [recovered(0.9)], "do not give the order": [recovered(0.5)]},
+    prompting.rejections: {
+        "no list": ["paper", 0, 5, 0, 0],
+        "does not carry over": ["paper", 60, 60, 1, 0.1],
+        "in part": ["calibrated", 100, 300, 90, 0.5],
+        "largely": ["calibrated", 100, 100, 90, 0.5],
+    },
+    prompting.check: {
+        "Rounding can change": [pd.DataFrame({"agrees": [True, True, False], "control": False})],
+        "not confirmed": [pd.DataFrame({"agrees": [True, True], "control": True})],
+    },
+    prompting.without_the_clump: {
+        "not the clump's alone": low_group(3),
+        "holds for Option 1.": low_group(1),
+        "holds for no option": low_group(0),
+    },
+    prompting.levelling: {
+        "It levels off": [pd.DataFrame({"median dimension": [9, 9.5]})],
+        "still rising": [pd.DataFrame({"median dimension": [9, 12]})],
+    },
+    prompting.isolated: {
+        "that one clump": [pd.DataFrame({"fiber": 9, "base": [0.5], "in_clump": True})],
+        "0 are in the clump": [pd.DataFrame({"fiber": 9, "base": [0.5], "in_clump": False})],
+    },
+    prompting.measurements: {
+        "which it reaches": [measured(0.6, 0.9)],
+        "both controls are none": [measured(0.05, 0)],
+    },
     words.benchmark: {
         "counting misses most": [benchmark(0.5, 0.9)],
         "counting sees most": [benchmark(0.9, 0.9)],

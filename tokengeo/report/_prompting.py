@@ -95,9 +95,7 @@ def cut_or_stretched(zoom: pd.DataFrame) -> str:
         elif feedback == "token":
             meaning = "the choice has **cut** it"
         else:  # nothing in this process can jump
-            meaning = (
-                "though smooth on paper, it is **too steep to follow**: each position magnifies the last one's gaps"
-            )
+            meaning = "though smooth on paper, it is **too steep to follow**: the longer the response, the steeper"
         how = "a chosen token" if feedback == "token" else "the expected point"
         said.append(f"With {how} and m = {m}, {left:.1%} of the step is left, so {meaning}.")
     return " ".join(said)

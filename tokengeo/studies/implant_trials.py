@@ -98,7 +98,7 @@ def families(model: str, seed: int = 0) -> pd.DataFrame:
         if not all(f" {member}" in words.names for member in members.split()):
             continue
         ids = [words.names[f" {member}"][0] for member in members.split()]
-        options = {"Option 1": 1, "Option 3": 3, "log": "log"}
+        options: dict[str, int | str] = {"Option 1": 1, "Option 3": 3, "log": "log"}
         spaces = [("embedding", cloud.points[ids])]
         spaces += [(name, probe(model, option, ids).points) for name, option in options.items()]
         for turn in range(20):

@@ -115,7 +115,13 @@ def side_by_side(model: str, size: int, seed: int = 0, again: bool = False) -> d
 
     def run() -> dict[str, Any]:
         sample = trained_sample(model, size, seed)
-        names = {1: "Option 1", 2: "Option 2", 3: "Option 3", "log": "log", "whitened": "whitened"}
+        names: dict[int | str, str] = {
+            1: "Option 1",
+            2: "Option 2",
+            3: "Option 3",
+            "log": "log",
+            "whitened": "whitened",
+        }
         measured = {name: probe(model, option, sample.token_ids).points for option, name in names.items()}
         measured["columns"] = probe_columns(model, seed=seed).select(sample.token_ids).points
         return {"compared": len(sample.points), "table": compare(sample.points, measured, seed)}

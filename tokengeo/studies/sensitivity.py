@@ -51,7 +51,7 @@ def compared(results: Mapping[str, Result], reference: Result) -> pd.DataFrame:
 
 
 def sweeps(cloud: Cloud, again: bool = False) -> dict[str, Any]:
-    """The paper's method `compared` with itself at other `levels`, and with `others` of its settings. See `recorded`."""
+    """The paper's method `compared` with itself, at five `levels` and in `others` of its settings. See `recorded`."""
 
     def run() -> dict[str, Any]:
         reference = fibertest(cloud, precision="bfloat16")
@@ -60,7 +60,11 @@ def sweeps(cloud: Cloud, again: bool = False) -> dict[str, Any]:
             rounded = {} if name == "precision" else {"precision": "bfloat16"}
             return compared(by_setting(cloud, name, values, **rounded), reference)
 
-        others = {"window": [8, 12, 20], "ranks": [(5, 200), (20, 200), (10, 100), (10, 300)], "precision": ["float16"]}
+        others: dict[str, list[Any]] = {
+            "window": [8, 12, 20],
+            "ranks": [(5, 200), (20, 200), (10, 100), (10, 300)],
+            "precision": ["float16"],
+        }
         return {
             "levels": table("alpha", [1e-5, 1e-4, 1e-3, 1e-2, 0.05]),
             "others": pd.concat(table(name, values) for name, values in others.items()),
