@@ -69,9 +69,8 @@ lint: setup ## Run ruff on all code, chapters included, and mypy on the package
 bench: setup ## Time the package beside its peers, for the performance page; FULL=1 adds the largest runs
 	"$(BIN)/papermill" notebooks/benchmark.ipynb --log-output -p full $(if $(filter 1,$(FULL)),True,False)
 
-whole-probe: setup ## Probe every token of Pythia-70m and DistilGPT2, for the book's records of those runs
+whole-probe: setup ## Probe every token of Pythia-70m, for the book's record of that run
 	"$(BIN)/papermill" notebooks/whole_vocabulary.ipynb --log-output
-	"$(BIN)/papermill" notebooks/whole_vocabulary.ipynb --log-output -p model distilbert/distilgpt2
 
 records: setup ## Make the records of part 5 that FULL=1 does not
 	"$(BIN)/papermill" notebooks/crossing_benchmark.ipynb --log-output
