@@ -88,7 +88,8 @@ print(f"The singular values drop after {width}, and D is {truth.points.shape[1]}
 # %% [markdown]
 # `tg.probe_columns` does the same for every token, with prompts of two tokens, which give more varied states. If it is
 # right, our coordinates are a linear function of its own, and so are the true vectors. We check both by least squares.
-# The {term}`control` gives its coordinates to the wrong tokens.
+# The {term}`control` gives its coordinates to the wrong tokens. (With so many coordinates to fit, even that explains a
+# part.)
 
 
 # %%
@@ -149,10 +150,10 @@ show(grid.add_prefix("stretch ").reset_index(), percent="stretch")
 # The next table scores every token of each model, with those defaults. The controls are the recovered points shuffled
 # among the tokens, and one guess for every token, the ten that are most often neighbours.
 #
-# We did not get here in one try. A first rule, chosen on Pythia-70m, found 60% on GPT-2 and 51% on SmolLM2-135M. We
-# then developed the present one on SmolLM2-135M and Pythia-70m, and fixed it before scoring the rest. So GPT-2 is held
-# out from the choice, but has been scored twice. DistilGPT2 and SmolLM2-360M are new, though each has a relative in the
-# table, and GPT-Neo is the only stranger.
+# We did not get here in one try. A first rule, chosen on Pythia-70m, found 60% for a sample of GPT-2's tokens, and 51%
+# for one of SmolLM2-135M's. We then developed the present one on SmolLM2-135M and Pythia-70m, and fixed it before
+# scoring the rest. So GPT-2 is held out from the choice, but has been scored twice. DistilGPT2 and SmolLM2-360M are
+# new, though each has a relative in the table, and GPT-Neo is the only stranger.
 
 # %% tags=["remove-input"]
 across = column_trials.across(column_trials.MODELS, prompts, seed, again=again)
@@ -171,9 +172,9 @@ say(_prompting.across(scores))
 # Could more prompts do better? The last normalisation puts every hidden state on one ellipsoid, and fitting it would
 # settle the map, all but one unknown factor for each coordinate {cite:p}`carlini2024stealing`. An ellipsoid in $D$
 # dimensions has about $D^2 / 2$ coefficients, so that takes some 300,000 prompts for GPT-2. We have not sent them. The
-# column *ellipsoid* is what a perfect fit would score, worked out from the weights for a sample of the tokens. With our
-# own prompts, a robust fit of the ellipsoid gained a point on Pythia-70m and nothing on SmolLM2-135M, so we left it
-# out.
+# column *ellipsoid* is what a perfect fit would score, worked out from the weights for a sample of the tokens. Where
+# those factors are very uneven, it is no better than our guess. With our own prompts, a robust fit of the ellipsoid
+# gained a point on Pythia-70m and nothing on SmolLM2-135M, so we left it out.
 #
 # (joining-the-papers)=
 # ## Joining the two papers

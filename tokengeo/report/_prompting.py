@@ -155,7 +155,7 @@ def dimensions(run: dict[str, Any]) -> str:
     true, found, both = run["hubs"]
     return (
         f"The median dimension is {medians['weights']:.1f} from the weights and {medians['prompts']:.1f} from prompts. "
-        f"Spearman's ρ between the two is {rho:.2f}, and {run['ρ, shuffled']:.2f} with the tokens shuffled, so "
+        f"Spearman's ρ between the two is {rho:.2f}, and {run['ρ, shuffled']:z.2f} with the tokens shuffled, so "
         "prompts "
         f"{'order the tokens much as the weights do' if rho > 0.8 else 'do not give the order of the weights'}. "
         f"The weights have {counted(true, 'hub')} and the recovered space has {found:,}, with {both:,} in common."
