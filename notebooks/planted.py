@@ -248,7 +248,7 @@ say(_prompting.cut_or_stretched(zoom))
 # %% tags=["remove-input"]
 families = pd.DataFrame(run["families"])
 show(families)
-say(_prompting.families(families), when=len(families))
+say(_prompting.families(families))
 
 # %% [markdown]
 # ## Exercises

@@ -113,6 +113,7 @@ WORDINGS = {
         "too steep": [zoom("expected", 1)],
     },
     prompting.families: {
+        "lacks a member": [pd.DataFrame()],
         "no loop for a probe": [months(0, 0)],
         "back for the months under log": [months(0.5, 0.5)],
         "back for none": [months(0.5, 0)],

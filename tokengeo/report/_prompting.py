@@ -102,6 +102,8 @@ def cut_or_stretched(zoom: pd.DataFrame) -> str:
 
 
 def families(table: pd.DataFrame) -> str:
+    if table.empty:
+        return "This vocabulary lacks a member of each family."
     order, loop = (
         table.pivot_table(name, "family", "space", sort=False) for name in ("share in order", "longest loop")
     )
