@@ -46,7 +46,7 @@ begin()
 # %% [markdown]
 # ## Algorithm 1
 #
-# `tg.probe` runs the steps that [the last chapter](../probing/algorithm) wrote out: clear the context, give the model
+# `tg.probe` runs the steps that [an earlier chapter](../probing/algorithm) wrote out: clear the context, give the model
 # one token, and let it write $m = 30$ more. **Option 1** keeps the top $\ell = 3$ probabilities at each position, 90
 # numbers in all. **Option 2** averages the whole distribution over the positions. **Option 3** keeps the whole first
 # distribution. The paper estimates these probabilities by repeating each query. We read them exactly along the greedy
@@ -104,8 +104,8 @@ say(
 # have such a step too. It is where the ball reaches [a clump of barely trained tokens](../limits/hubs) at the centre,
 # so we put its top at the {term}`rank` where the radius is 1% past the median distance to that clump, and never before
 # rank 50. The paper gives no ranks. We fit the fiber from rank 10 to the top, and the base from there to four times
-# that rank. That rule was fixed from the embeddings alone, before any token was probed, and exercise 1 shows how much
-# hangs on it.
+# that rank. That rule was fixed from the embeddings alone, before the whole vocabulary was probed, and exercise 1 shows
+# how much hangs on it.
 #
 # The *probed* dimension is one slope under Option 1, since the paper finds no corner in the probed curves. It runs from
 # rank 10 to four times the size of the clump, or to 199 if that is more.
@@ -245,6 +245,7 @@ plt.show()
 # %% tags=["remove-input"]
 trial = criteria.histograms_match(dimension)
 judge("probing Figure 4", trial, model)
+say(_prompting.histograms(dimension), when=trial.passed)
 
 # %% [markdown]
 # A dimension that belongs to the tokens should not depend on how long we let the model write, once the readings are

@@ -139,6 +139,10 @@ WORDINGS = {
         "holds for Option 1.": low_group(1),
         "holds for no option": low_group(0),
     },
+    prompting.histograms: {
+        "largely coincide": [pd.DataFrame({"base": range(100), "probed": range(100)})],
+        "do not coincide": [pd.DataFrame({"base": [9, 10, 11], "probed": [1, 10, 100]})],
+    },
     prompting.levelling: {
         "It levels off": [pd.DataFrame({"median dimension": [9, 9.5]})],
         "still rising": [pd.DataFrame({"median dimension": [9, 12]})],

@@ -210,7 +210,22 @@ def without_the_clump(dimension: pd.DataFrame, slopes: pd.DataFrame) -> str:
     return (
         f"{central} of the {size} low tokens are in the clump, whose tokens "
         "are so alike that their responses can hardly "
-        f"differ. We noticed that afterwards. Without them the three chances are {figures}. {ending}."
+        f"differ. The criterion does not allow for that. Without them the three chances are {figures}. {ending}."
+    )
+
+
+def histograms(dimension: pd.DataFrame) -> str:
+    """Two medians can be near while the histograms have little in common."""
+    ratio = dimension.probed.median() / dimension.base.median()
+    inside = dimension.probed.between(*dimension.base.quantile([0.05, 0.95])).mean()
+    meaning = (
+        "So the histograms largely coincide"
+        if inside > 0.5
+        else "**So only the medians are near, and the histograms do not coincide**"
+    )
+    return (
+        f"The medians are in the ratio {ratio:.2f}, and {inside:.0%} of the probed dimensions lie within the middle "
+        f"90% of the base ones. {meaning}. We added this measure after seeing the figure."
     )
 
 
