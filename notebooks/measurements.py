@@ -19,7 +19,7 @@
 # [Theorem 1](probing-theorem) of the probing paper leaves the measurement $g$ almost free, and promises a
 # {term}`homeomorphism` if the response is long enough and both $g$ and the model are {term}`generic`. Even then it
 # promises nothing about distances, and with a finite vocabulary distances decide who is whose neighbour. So which
-# measurement keeps the most neighbours? We choose on one model, then report on models that played no part in the
+# measurement keeps the most neighbours? We choose on one model, then report on a model that played no part in the
 # choice. The symbols are those of [the table of notation](../notation).
 #
 # The page ran with these parameters:
@@ -142,7 +142,8 @@ print(f"{logs.shape[1]:,} log-probabilities vary in {ours.shape[1]} directions")
 # This table has every measurement that the package offers, on the same tokens and with the same controls. Its last
 # measurement, *columns*, is [the next chapter's](../probing/columns). The table also gives {term}`Spearman's ρ` between
 # the tokens' local dimensions in the two spaces, which is 1 if they come in the same order and 0 if they are unrelated.
-# Neighbours are sought within the sample, which is an easier task than in a whole vocabulary.
+# Neighbours are sought within the sample, so these figures differ from a whole vocabulary's: there are fewer tokens to
+# choose among, but most tokens lose their close relatives.
 
 # %% tags=["remove-input"]
 for name in listed(held_out):
@@ -162,8 +163,9 @@ for name in listed(held_out):
 #
 # ## Exercises
 #
-# **1.** Why leave out the tokens nearest the mean? Score `whitened(logs)` with `recovery.compare`, as above. Then
-# change only the sample, to one drawn from all of `tg.load(model).token_ids`. Watch the last control.
+# **1.** Why leave out the tokens nearest the mean? Score `whitened(logs)` with `recovery.compare(embedding.points,
+# {name: points})`. Then change only the sample, to one drawn from all of `tg.load(model).token_ids`. Watch the last
+# control.
 
 # %% tags=["solution"]
 whole = tg.load(model)
