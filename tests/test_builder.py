@@ -11,6 +11,7 @@ import nbformat
 import pytest
 
 from book._tools import build, compiling, markup, proof, running, staging, states
+from book._tools.crew import Crew
 from book._tools.outline import Page, outline
 from tokengeo.report.findings import write_findings
 
@@ -21,6 +22,11 @@ HEADER = "---\njupytext:\n  text_representation: {extension: .md, format_name: m
 def chapter(folder, code, prose="", name="page", **fields):
     (source := folder / f"{name}.md").write_text(f"{HEADER}{prose}\n\n```{{code-cell}}\n{code}\n```\n")
     return Page(name, source, **fields)
+
+
+def run_pages(pages, jobs=1):
+    with Crew(jobs) as crew:
+        return crew.run(pages)
 
 
 @pytest.fixture(autouse=True)
@@ -37,7 +43,7 @@ def test_a_page_runs_again_when_what_it_uses_changes_and_only_then(tmp_path, mon
         "from tokengeo import published\nfrom tokengeo.report.findings import read_findings\n"
         "print(len(published.table('table1')), read_findings('wanted'))"
     )
-    assert not build.run_pages([page := chapter(tmp_path, code)])
+    assert not run_pages([page := chapter(tmp_path, code)])
     assert running.is_current(page)
 
     def current_after(name, old, new):
@@ -77,7 +83,7 @@ def test_a_page_runs_again_when_what_it_uses_changes_and_only_then(tmp_path, mon
 def test_a_page_runs_again_when_its_points_or_its_parameters_change(tmp_path):
     (points := tmp_path / "points.csv").write_text("1,2\n")
     code = ":tags: [parameters]\nmodel = 'gpt2'\nseed = 0"
-    assert not build.run_pages([page := chapter(tmp_path, code, parameters={"model": str(points)})])
+    assert not run_pages([page := chapter(tmp_path, code, parameters={"model": str(points)})])
     assert running.is_current(page)
     assert not running.is_current(Page(page.name, page.source, {**page.parameters, "seed": 1}))
     points.write_text("1,2\n3,4\n")
@@ -118,7 +124,7 @@ def test_a_model_that_fails_is_named_and_stops_no_other_page(tmp_path):
     code = ":tags: [parameters]\nmodel = 'gpt2'"
     missing = chapter(tmp_path, code, name="missing", parameters={"model": "no/such/file.npy"})
     broken, sound = chapter(tmp_path, "1 / 0", name="broken"), chapter(tmp_path, "print(1)", name="sound")
-    failures = build.run_pages([missing, broken, sound])
+    failures = run_pages([missing, broken, sound])
     assert "no/such/file.npy" in failures["missing"] and "ZeroDivisionError" in failures["broken"]
     assert len(failures) == 2 and running.is_current(sound)
 
@@ -127,7 +133,8 @@ def test_a_shared_kernel_keeps_nothing_of_ours_from_the_page_before(tmp_path):
     first = "import os, tokengeo.bounds\nleft = tokengeo.left = 1\nprint(os.getpid())"
     second = "import os, tokengeo\nassert 'left' not in {*globals(), *vars(tokengeo)}\nprint(os.getpid())"
     pages = [chapter(tmp_path, code, name=name) for name, code in {"first": first, "second": second}.items()]
-    assert build.run_pages(pages) == {}
+    with Crew() as crew:
+        assert [crew.run([page]) for page in pages] == [{}, {}]
     assert len({running.with_outputs(page).cells[1].outputs[0].text for page in pages}) == 1
     stamps = [(tmp_path / "build" / "executed" / f"{page.name}.stamp").read_text() for page in pages]
     assert ["bounds.py" in stamp for stamp in stamps] == [True, False]
@@ -138,7 +145,7 @@ def test_two_pages_run_at_once_and_a_dead_kernel_is_replaced(tmp_path):
     codes = {"writes": f"open('{pipe}', 'w')", "reads": f"open('{pipe}')", "last": "print(1)"}
     dying = [chapter(tmp_path, "import os\nos._exit(1)", name=name) for name in ("dies", "dies-too")]
     pages = [chapter(tmp_path, code, name=name) for name, code in codes.items()]
-    assert build.run_pages([*dying, *pages], jobs=2).keys() == {"dies", "dies-too"}
+    assert run_pages([*dying, *pages], jobs=2).keys() == {"dies", "dies-too"}
     assert all(map(running.is_current, pages))
 
 

@@ -232,3 +232,31 @@ def test_the_opening_page_follows_the_findings(tmp_path, monkeypatch):
     ]:
         assert here in one and here not in other and there in other and there not in one
     assert "none to study" in opening(0, 0.5, 0, 0, "cannot tell")
+
+
+def test_the_opening_page_follows_the_probing_findings(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOKENGEO_BUILD", str(tmp_path))
+
+    def opening(loops, overlap, both, recorded):
+        run = {"model": "gpt2", "page": "probing/gpt2", "recorded": recorded}
+        table = pd.DataFrame({"overlap": [overlap / 10, 0.0002, 0.015]})
+        scores = pd.DataFrame({"overlap": [0.2, overlap], "overlap, same ten": [0.01, 0.02]})
+        tests = pd.DataFrame([{"test": "calibrated", "true": 100, "found": 100, "both": both, "chance": 0.2}])
+        findings = [
+            {"name": "planted", "loops": loops},
+            {"name": "option 1", "table": table, "probed": 50_257},
+            {"name": "columns", "scores": scores, "tests": tests, "prompts": 2048},
+        ]
+        write_findings([to_json(run | finding) for finding in findings])
+        return " ".join(headlines.paragraphs()[-3:])
+
+    one, other = opening([1, 2, 0], 0.7, 90, True), opening([1, 0, 0], 0.3, 1, False)
+    for here, there in [
+        ("does copy these shapes", "does not bring both shapes back"),
+        ("[a recorded run]", "[a run]"),
+        ("finds 7.0% of a token's", "finds 3.0% of a token's"),
+        ("from 20% to 70% of the neighbours, in recorded runs", "from 20% to 30% of the neighbours, in runs"),
+        ("carries over largely", "does not carry over"),
+    ]:
+        assert here in one and here not in other and there in other and there not in one
+    assert "Shuffled answers find 0.02%" in one and "every time finds 1.5%" in one

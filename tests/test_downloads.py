@@ -7,7 +7,8 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 
-from book._tools import build, compiling, downloads, lab, running
+from book._tools import compiling, downloads, lab, running
+from book._tools.crew import Crew
 from book._tools.outline import Page
 from book._tools.portable import Links, plain_markdown
 from tokengeo.report.findings import write_findings
@@ -57,7 +58,8 @@ def test_myst_becomes_plain_markdown(pages, myst, alone, published):
 def test_a_published_book_links_to_its_repository_and_to_colab(pages, monkeypatch):
     for name, value in {"TOKENGEO_SITE": HOME.site, "GITHUB_REPOSITORY": "owner/name", "GITHUB_SHA": "abc123"}.items():
         monkeypatch.setenv(name, value)
-    assert not build.run_pages(pages[1:2])
+    with Crew() as crew:
+        assert not crew.run(pages[1:2])
     write_findings([{"name": "sum"}])
     site = compiling.compile_book({"Start": pages[:1], "More": pages[1:]}, {}).parent
 

@@ -4,22 +4,16 @@ import argparse
 import os
 import re
 import sys
-import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from glob import glob
-from itertools import count
 from pathlib import Path
-
-import papermill
-from tqdm import tqdm
 
 from tokengeo.report.findings import write_findings
 
 from . import running, staging
 from .compiling import compile_book
-from .kernels import Kernel
+from .crew import Crew
 from .outline import Page, outline
 
 LEFT_OUT = "It was left out by PAGES."
@@ -27,52 +21,7 @@ TO_COME = "Reload it when make book has finished."
 NOTICE = "The rest of this book is still running. Reload when make book has finished."
 
 
-def run_pages(pages: Sequence[Page], jobs: int = 1) -> dict[str, str]:
-    """Run `jobs` pages at a time, in order. Returns the cause for each page that failed."""
-    waiting, kernels, failures, finished = iter(list(pages)), set(), {}, count(1)
-
-    def work() -> None:
-        kernel = Kernel()
-        try:
-            for page in waiting:  # the workers share it
-                kernels.add(kernel)
-                if not succeeds(page, kernel):  # which may have harmed the kernel
-                    kernel.close()
-                    kernel = Kernel()
-        finally:
-            kernel.close()
-
-    def succeeds(page: Page, kernel: Kernel) -> bool:
-        start, cause = time.monotonic(), _failure_of(page, kernel)
-        outcome = f"{time.monotonic() - start:.0f} s" if cause is None else f"failed: {cause}"
-        tqdm.write(f"[{next(finished)}/{len(pages)}] {page.name}: {outcome}")
-        sys.stdout.flush()
-        if cause is not None:
-            failures[page.name] = cause if (page.model or "") in cause else f"{page.model}: {cause}"
-        return cause is None
-
-    with ThreadPoolExecutor(jobs) as pool:
-        try:
-            for worker in [pool.submit(work) for _ in range(jobs)]:
-                worker.result()
-        finally:  # after Ctrl-C, which reaches only this thread
-            list(waiting)
-            for kernel in list(kernels):
-                kernel.kill()
-    return failures
-
-
-def _failure_of(page: Page, kernel: Kernel) -> str | None:
-    try:
-        running.run(page, kernel)
-    except papermill.PapermillExecutionError as error:
-        return f"{error.ename}: {error.evalue}"
-    except (OSError, ValueError, RuntimeError) as error:  # RuntimeError: the kernel died
-        return str(error)
-    return None
-
-
-def gather(pages: Sequence[Page], unrun: dict[str, str]) -> dict[str, str]:
+def gather(pages: Sequence[Page], unrun: dict[str, str], crew: Crew) -> dict[str, str]:
     """Run the pages that read the others' findings, if what they read has changed. Returns their failures."""
 
     def findings_of(page: Page) -> list:
@@ -83,7 +32,7 @@ def gather(pages: Sequence[Page], unrun: dict[str, str]) -> dict[str, str]:
     for round_ in sorted({page.gathers for page in pages} - {0}):
         write_findings(findings)
         gatherers = [page for page in pages if page.gathers == round_]
-        failures |= run_pages([page for page in gatherers if not running.is_current(page)])
+        failures |= crew.run([page for page in gatherers if not running.is_current(page)])
         findings += [found for page in gatherers for found in findings_of(page)]
     return failures
 
@@ -96,14 +45,15 @@ def build(parts: dict[str, list[Page]], patterns: Sequence[str] = ("*",), jobs: 
     left_out = {page.name: LEFT_OUT for page in stale if page not in wanted}
     first, later = [page for page in wanted if page.first], [page for page in wanted if not page.first]
 
-    failures = run_pages(first, jobs)
-    if first and later:
-        unrun = left_out | failures | {page.name: TO_COME for page in later}
-        unrun |= gather(pages, unrun)
-        print("Compiling the first pages", flush=True)
-        print(f"You can start reading while the rest runs: {compile_book(parts, unrun, NOTICE)}", flush=True)
-    failures |= run_pages(later, jobs)
-    failures |= gather(pages, left_out | failures)
+    with Crew(jobs) as crew:
+        failures = crew.run(first)
+        if first and later:
+            unrun = left_out | failures | {page.name: TO_COME for page in later}
+            unrun |= gather(pages, unrun, crew)
+            print("Compiling the first pages", flush=True)
+            print(f"You can start reading while the rest runs: {compile_book(parts, unrun, NOTICE)}", flush=True)
+        failures |= crew.run(later)
+        failures |= gather(pages, left_out | failures, crew)
     print("Compiling the book", flush=True)
     print(f"Open {compile_book(parts, left_out | failures)}", flush=True)
     return failures
