@@ -18,8 +18,9 @@
 #
 # Picture a table with a row for each prompt and a column for each token, which holds the log-probability that the token
 # comes next. Algorithm 1 gives a token the *row* of its own prompt, which has been through every layer of the model.
-# This chapter gives it its *column* instead, which has been through none. That recovers the whole vocabulary from a
-# few thousand prompts, well enough to run the manifold paper's test without ever seeing a weight.
+# This chapter gives it its *column* instead, which has been through none. That gives the whole vocabulary coordinates
+# from a few thousand prompts. We measure how many neighbours they keep, and then ask whether the manifold tests say the
+# same of them as of the weights.
 #
 # The idea is not in either of our papers. It is from {cite:t}`carlini2024stealing` and {cite:t}`finlayson2024logits`,
 # who used it to measure closed models. It has two conditions. It needs **every log-probability**, where Option 1 needs
@@ -64,17 +65,18 @@ begin()
 # tokens' shape.
 #
 # The *singular value decomposition* finds those directions. It gives each a *singular value*, which is how much the
-# table varies along it. Here it is by hand, for 1,000 prompts of one random token, and the columns of 2,000 random
-# tokens.
+# table varies along it. Here it is by hand, for a little more than $D$ prompts, of one random token each, and for the
+# columns of twice as many random tokens.
 
 # %%
-truth = tg.load(model, embedding="output")  # to check against, and for nothing else
+truth = tg.load(model, embedding="output")  # for its width, and to check against
+count = truth.points.shape[1] + 250
 network = AutoModelForCausalLM.from_pretrained(
     truth.provenance["model"], dtype=torch.float32
 )
 rng = np.random.default_rng(seed)
-queries = rng.permutation(truth.token_ids)[:1000, None]
-tokens = rng.permutation(truth.token_ids)[:2000]
+queries = rng.permutation(truth.token_ids)[:count, None]
+tokens = rng.permutation(truth.token_ids)[: 2 * count]
 with torch.no_grad():
     log_p = network(torch.tensor(queries)).logits[:, -1].log_softmax(dim=1)
 
@@ -135,7 +137,9 @@ from tokengeo.report import _prompting
 from tokengeo.report._words import origin
 from tokengeo.report.page import keep, plain
 
-choice = column_trials.weightings(column_trials.MODELS[0], prompts, seed, again=again)
+choice = column_trials.weightings(
+    column_trials.MODELS[0], column_trials.PROMPTS, seed, again=again
+)
 grid = pd.DataFrame(choice["table"]).pivot_table("overlap", "power", "stretch")
 say(
     f"Here it is for {column_trials.ASKED:,} tokens of SmolLM2-135M, on which we chose the defaults,",
@@ -147,8 +151,8 @@ show(grid.add_prefix("stretch ").reset_index(), percent="stretch")
 # %% [markdown]
 # ## Other models
 #
-# The next table scores every token of each model, with those defaults. The controls are the recovered points shuffled
-# among the tokens, and one guess for every token, the ten that are most often neighbours.
+# The next table scores every token of each model, with those defaults and 2,048 prompts. The controls are the recovered
+# points shuffled among the tokens, and one guess for every token, the ten that are most often neighbours.
 #
 # We did not get here in one try. A first rule, chosen on Pythia-70m, found 60% for a sample of GPT-2's tokens, and 51%
 # for one of SmolLM2-135M's. We then developed the present one on SmolLM2-135M and Pythia-70m, and fixed it before
@@ -156,7 +160,9 @@ show(grid.add_prefix("stretch ").reset_index(), percent="stretch")
 # new, though each has a relative in the table, and GPT-Neo is the only stranger.
 
 # %% tags=["remove-input"]
-across = column_trials.across(column_trials.MODELS, prompts, seed, again=again)
+across = column_trials.across(
+    column_trials.MODELS, column_trials.PROMPTS, seed, again=again
+)
 scores = pd.DataFrame(across["table"])
 shown = _prompting.models_table(scores)
 show(shown, percent="overlap|shuffled|same ten|ellipsoid")
@@ -208,7 +214,11 @@ say(
 show(tests)
 say(*(_prompting.rejections(*row) for row in tests.itertuples(index=False)))
 keep(
-    "columns", scores=scores, tests=tests, prompts=prompts, recorded=across["recorded"]
+    "columns",
+    scores=scores,
+    tests=tests,
+    prompts=across["prompts"],
+    recorded=across["recorded"],
 )
 
 # %% [markdown]

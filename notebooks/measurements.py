@@ -140,10 +140,11 @@ print(f"{logs.shape[1]:,} log-probabilities vary in {ours.shape[1]} directions")
 #
 # The best of many tries is flattered by the choosing, so the numbers to quote are from a model that had no part in it.
 # This table has every measurement that the package offers, on the same tokens and with the same controls. Its last
-# measurement, *columns*, is [the next chapter's](../probing/columns). The table also gives {term}`Spearman's ρ` between
-# the tokens' local dimensions in the two spaces, which is 1 if they come in the same order and 0 if they are unrelated.
-# Neighbours are sought within the sample, so these figures differ from a whole vocabulary's: there are fewer tokens to
-# choose among, but most tokens lose their close relatives.
+# measurement, *columns*, is [the next chapter's](../probing/columns), and is left out for a model whose input embedding
+# it cannot read. The table also gives {term}`Spearman's ρ` between the tokens' local dimensions in the two spaces,
+# which is 1 if they come in the same order and 0 if they are unrelated. Neighbours are sought within the sample, so
+# these figures differ from a whole vocabulary's: there are fewer tokens to choose among, but most tokens lose their
+# close relatives.
 
 # %% tags=["remove-input"]
 for name in listed(held_out):

@@ -60,7 +60,9 @@ circle = implants.shapes(n)["circle"]  # n points, in three coordinates
 rows = host.spare[:n]
 
 network = AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32)
+head = network.get_output_embeddings()
 with torch.no_grad():
+    head.weight = torch.nn.Parameter(head.weight.clone())  # some models share one table
     planted = torch.tensor(host.centre + circle @ host.axes, dtype=torch.float32)
     network.get_input_embeddings().weight[rows] = planted
     queries = torch.tensor([[*host.prefix, row] for row in rows])
@@ -235,9 +237,9 @@ plt.show()
 say(_prompting.cut_or_stretched(zoom))
 
 # %% [markdown]
-# The cuts come from our greedy reading, and are no fault of the paper's. It [counts over many sampled
-# responses](estimating-probabilities), and the probabilities that those counts estimate have no jumps. We have not run
-# that here, since the noise in the counts would have to be smaller than the steps between our points.
+# A true cut comes from our greedy reading. The paper [counts over many sampled responses](estimating-probabilities),
+# and the probabilities that those counts estimate have no jumps. Whether they keep the loop, or are too steep to
+# follow, we have not tested: the noise in the counts would have to be smaller than the steps between our points.
 #
 # ## Real families
 #

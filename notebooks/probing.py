@@ -104,8 +104,8 @@ say(
 # have such a step too. It is where the ball reaches [a clump of barely trained tokens](../limits/hubs) at the centre,
 # so we put its top at the {term}`rank` where the radius is 1% past the median distance to that clump, and never before
 # rank 50. The paper gives no ranks. We fit the fiber from rank 10 to the top, and the base from there to four times
-# that rank. That rule was fixed from the embeddings alone, before the whole vocabulary was probed, and exercise 1 shows
-# how much hangs on it.
+# that rank. We set that rule from the embeddings, when we already knew Pythia-70m's median probed dimension and before
+# we had probed DistilGPT2's vocabulary. Exercise 1 shows how much hangs on it.
 #
 # The *probed* dimension is one slope under Option 1, since the paper finds no corner in the probed curves. It runs from
 # rank 10 to four times the size of the clump, or to 199 if that is more.
@@ -262,13 +262,13 @@ say(_prompting.levelling(lengths))
 # A slope under 1 means that doubling the radius does not even double the count. The ball is then growing through almost
 # empty space, so the paper calls such a token *isolated*.
 #
-# > **The paper's claim.** Tokens whose dimension is under 1, in the fiber or in the base, have a lower probed dimension
-# > than the others.
+# > **The paper's claim.** Tokens whose dimension is under 1 have a lower probed dimension than the others, in the
+# > fiber and in the base alike.
 # >
 # > **Criterion.** There are two groups of isolated tokens, one by each dimension. Draw one token from a group and one
 # > from outside it. The chance that the isolated one has the lower probed dimension is above one half, with the whole
-# > of its 95% interval. A group of fewer than 20 tokens is not judged, and we plot the lowest 20 in its place. If both
-# > are so small, the result is inconclusive.
+# > of its 95% interval. That must hold for both. A group of fewer than 20 tokens is not judged, so the result is then
+# > inconclusive at best, and we plot the lowest 20 in its place.
 # >
 # > **Control.** Scrambled coordinates must not pass.
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -52,6 +54,18 @@ def test_the_rank_is_found_under_rounding_and_past_one_dominant_direction(rank, 
 def test_too_few_prompts_are_refused_in_so_many_words(tiny_llama, prompts):
     with pytest.raises(ValueError, match=f"{prompts} prompts are too few.*prompts={2 * prompts}"):
         tg.probe_columns(tiny_llama, prompts)
+
+
+def test_too_few_tokens_are_not_blamed_on_the_prompts():
+    with pytest.raises(ValueError, match="more prompts cannot help.*30 tokens"):
+        columns._principal_axes(np.random.default_rng(0).normal(size=(100, 30)))
+
+
+def test_new_answers_to_the_same_prompts_give_new_axes(tiny_llama, monkeypatch):
+    ask = columns._ask
+    before = tg.probe_columns(tiny_llama, 100)
+    monkeypatch.setattr(columns, "_ask", lambda *given: replace(run := ask(*given), points=2 * run.points))
+    np.testing.assert_allclose(tg.probe_columns(tiny_llama, 100).singular_values[:32], 2 * before.singular_values[:32])
 
 
 def test_rounded_or_capped_answers_are_refused_rather_than_misread():

@@ -140,8 +140,9 @@ WORDINGS = {
         "holds for no option": low_group(0),
     },
     prompting.histograms: {
-        "largely coincide": [pd.DataFrame({"base": range(100), "probed": range(100)})],
-        "do not coincide": [pd.DataFrame({"base": [9, 10, 11], "probed": [1, 10, 100]})],
+        "largely coincide": [pd.DataFrame({"base": range(100), "probed": range(100), "perfect": 50})],
+        "coincide.** We": [pd.DataFrame({"base": [9, 10, 11], "probed": [1, 10, 100], "perfect": 10})],
+        "no evidence against": [pd.DataFrame({"base": [9, 10, 11], "probed": [1, 10, 100], "perfect": 12})],
     },
     prompting.levelling: {
         "It levels off": [pd.DataFrame({"median dimension": [9, 9.5]})],

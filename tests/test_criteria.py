@@ -123,6 +123,12 @@ def test_groups_that_the_sample_lacks_are_inconclusive():
     assert [trial.passed for trial in (probing_figure_2(high), probing.isolated_are_lower(high))] == [None, None]
 
 
+def test_one_group_of_isolated_tokens_can_fail_the_claim_but_not_confirm_it():
+    trials = [probing.isolated_are_lower(found.assign(fiber=100)) for found in probed_dimensions()]
+    assert [trial.passed for trial in trials] == [None, False]
+    assert ["That half is as the paper says" in trial.result.found for trial in trials] == [True, False]
+
+
 def test_figure_6s_search_finds_rises_on_most_of_a_sphere():
     cloud = tg.load(shapes.sphere(20_000, seed=1).points)
     assert min(atlas.rises_at_random(cloud, tg.fibertest(cloud, sample=1), count=20)) > 10

@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 import tokengeo as tg
 from tokengeo import shapes
+from tokengeo.probing.local import LocalModel
 from tokengeo.studies import _recorded, homology, implant_trials, implants, one_pass, recovery, steps, whole
 
 
@@ -71,8 +72,17 @@ def test_a_record_holds_the_probed_dimensions_and_a_false_one_is_found_out(tiny_
             assert row.dimension == pytest.approx(slope, rel=0.01)
     checked = whole.probed_again(model, run)
     assert checked.agrees.mean() > 0.9 and checked.control.mean() < 0.5
+    with monkeypatch.context() as changed:  # a second check asks the model, and not the cache
+        changed.setattr(LocalModel, "begin", lambda *_: 1 / 0)
+        pytest.raises(ZeroDivisionError, whole.probed_again, model, run)
     run["pairs"] = [pair | {"radius": 1.05 * pair["radius"]} for pair in run["pairs"]]
     assert not whole.probed_again(model, run).agrees.any()
+
+
+@pytest.mark.filterwarnings("ignore:Whitening is fitted")
+def test_only_a_tied_models_columns_are_scored_against_its_input_embedding(tiny_gpt2, tiny_llama):
+    tables = [pd.DataFrame(recovery.side_by_side(str(model), 220)["table"]) for model in (tiny_gpt2, tiny_llama)]
+    assert ["columns" in set(table.measurement) for table in tables] == [True, False]
 
 
 BETTI = {
@@ -106,6 +116,12 @@ def test_a_small_planted_circle_comes_back_and_a_scrambled_one_does_not(tiny_gpt
     )
     np.testing.assert_allclose(host.along(np.zeros((1, 3)))["unsorted"], host.along(np.zeros((1, 3)))["Option 1"], 1e-3)
     assert not np.allclose(host.backend.network.get_input_embeddings().weight.data, tg.load(tiny_gpt2).points)
+
+
+def test_planting_in_a_tied_model_leaves_what_it_writes_alone(tiny_gpt2):
+    host = implants.Host.of(str(tiny_gpt2), " the")
+    host.plant(implants.shapes(60)["circle"])
+    np.testing.assert_array_equal(host.backend.network.get_output_embeddings().weight.data, tg.load(tiny_gpt2).points)
 
 
 @pytest.mark.parametrize(("cut", "left"), [(1, 1), (0, 8.0**-3)])

@@ -96,7 +96,7 @@ def probe_columns(
         answers = subject.locally(run, device)
     else:
         answers = run(subject.served(Connection(server, concurrency, timeout, retries), served_as, None))
-    found = cache.cached("columns", cache.digest(settings, pairs), lambda: _principal_axes(answers.points))
+    found = cache.cached("columns", cache.fingerprint(answers.points), lambda: _principal_axes(answers.points))
     points, origin = _weighted(found, power, stretch), answers.provenance | {"power": power, "stretch": stretch}
     return Columns(points, subject.labels, origin, np.arange(size), found["singular_values"])
 
@@ -150,9 +150,15 @@ def latent_dimension(singular_values: np.ndarray, shape: tuple[int, ...]) -> int
     width = int(drops.argmax()) + 1
     # GPT-2's cliff is several values wide, so it is measured from a little before to a little after.
     if not drops.any() or values[max(width - SPARE, 0)] < LEAST_DROP * values[width + SPARE - 1]:
+        prompts, tokens = shape
+        if tokens <= prompts:
+            raise ValueError(
+                f"The answers vary in every direction, and more prompts cannot help. Either the {tokens:,} tokens are "
+                "too few to show the latent dimension, or the log-probabilities are rounded or capped."
+            )
         raise ValueError(
-            f"{shape[0]:,} prompts are too few: their answers vary in every direction, so the latent dimension is "
-            f"about {len(singular_values):,} or more. Try prompts={2 * shape[0]}. If it is known to be smaller, then "
+            f"{prompts:,} prompts are too few: their answers vary in every direction, so the latent dimension is "
+            f"about {len(singular_values):,} or more. Try prompts={2 * prompts}. If it is known to be smaller, then "
             "the log-probabilities are rounded, as in half precision, or the model caps its logits."
         )
     return width

@@ -123,7 +123,10 @@ def _start(
     if (folder / "config.json").exists() and folder.resolve() == Path(settings["model"]):
         raise ValueError(f"{folder} is the model's own folder, and a run there would hide it. Give another out=.")
     if (needed := 4 * len(ids) * sum(shape)) > shutil.disk_usage(folder).free:
-        raise OSError(f"This run needs {needed / 1e9:.1f} GB, more than is free in {folder}. Give another out=.")
+        raise OSError(
+            f"This run needs {needed / 1e9:.1f} GB, more than is free in {folder}. Give another out=, or move the "
+            "cache with TOKENGEO_CACHE."
+        )
     tokens = {"ids": ids.tolist(), "labels": labels}
     checksums = {STATE: checksum(settings), TOKENS: checksum(tokens), POINTS: 0, RESPONSES: 0}
     state = {"version": __version__, "settings": settings, "done": 0, "finished": False, "checksums": checksums}

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from .. import published
+from ..studies._criteria.probing import on_the_base
 from ..studies._evidence import FEWEST, chance_of_larger
 from ..studies.homology import LONG
 from ._words import counted, joined, plain
@@ -216,17 +217,14 @@ def without_the_clump(dimension: pd.DataFrame, slopes: pd.DataFrame) -> str:
 
 def histograms(dimension: pd.DataFrame) -> str:
     """Two medians can be near while the histograms have little in common."""
-    ratio = dimension.probed.median() / dimension.base.median()
-    inside = dimension.probed.between(*dimension.base.quantile([0.05, 0.95])).mean()
-    meaning = (
-        "So the histograms largely coincide"
-        if inside > 0.5
-        else "**So only the medians are near, and the histograms do not coincide**"
-    )
-    return (
-        f"The medians are in the ratio {ratio:.2f}, and {inside:.0%} of the probed dimensions lie within the middle "
-        f"90% of the base ones. {meaning}. We added this measure after seeing the figure."
-    )
+    probed, perfect = (on_the_base(dimension[name], dimension.base) for name in ("probed", "perfect"))
+    if probed > 0.5:
+        meaning = "The histograms largely coincide."
+    else:
+        meaning = "**Only the medians are near: the histograms do not coincide.**"
+        if perfect <= 0.5:
+            meaning += " But nor does a perfect probe's, at our ranks, so that is no evidence against prompting."
+    return f"{meaning} We added the share within the base's middle 90% after seeing Pythia-70m's figure."
 
 
 def levelling(lengths: pd.DataFrame) -> str:

@@ -21,6 +21,7 @@ from . import recovery
 from ._recorded import identity, recorded
 
 ASKED = 2000  # tokens whose neighbours are found, where not every token's are
+PROMPTS = 2048  # in the book's trials of all these models
 MODELS = [
     "HuggingFaceTB/SmolLM2-135M",  # on which the weighting was chosen
     "EleutherAI/pythia-70m",
@@ -71,7 +72,7 @@ def _scores(model: str, prompts: int, seed: int) -> dict[str, Any]:
     spreads = np.sqrt(np.linalg.eigvalsh(np.cov(truth.points.T)).clip(min=0))
     return {
         **identity(model),
-        "tied": np.array_equal(truth.points, load(model).points),
+        "tied": recovery.is_tied(model),
         "latent dimension": truth.points.shape[1],
         "found": found.points.shape[1],
         **dict(zip(["overlap", "overlap, shuffled", "overlap, same ten"], table.overlap)),

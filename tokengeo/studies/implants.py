@@ -64,6 +64,8 @@ class Host:
     def of(cls, model: str, token: str | int, seed: int = 0) -> "Host":
         subject = Subject.read(locate(model))
         backend, token_id = LocalModel(subject.files, "cpu"), Vocabulary(subject.labels).find_one(token)
+        head = backend.network.get_output_embeddings()
+        head.weight = torch.nn.Parameter(head.weight.clone())  # or, if tied, planting would change what it writes
         table = backend.network.get_input_embeddings().weight.detach().numpy()[: len(subject.labels)]
         spread = np.linalg.norm(table - table.mean(axis=0), axis=1)
         directions = np.linalg.qr(np.random.default_rng(seed).normal(size=(table.shape[1], 3)))[0].T

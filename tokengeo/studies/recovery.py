@@ -1,6 +1,7 @@
 """How much of the embedding a probe recovers, token by token."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -110,6 +111,10 @@ def trained_sample(model: str, size: int | None, seed: int = 0) -> Cloud:
     return cloud.select(draw(trained(cloud), size, seed))
 
 
+def is_tied(model: str) -> bool:
+    return np.array_equal(load(model).points, load(model, embedding="output").points)
+
+
 def side_by_side(model: str, size: int, seed: int = 0, again: bool = False) -> dict[str, Any]:
     """Every measurement that the package offers, as one `table` for one sample of tokens. See `recorded`."""
 
@@ -123,7 +128,10 @@ def side_by_side(model: str, size: int, seed: int = 0, again: bool = False) -> d
             "whitened": "whitened",
         }
         measured = {name: probe(model, option, sample.token_ids).points for option, name in names.items()}
-        measured["columns"] = probe_columns(model, seed=seed).select(sample.token_ids).points
+        if is_tied(model):  # otherwise the columns are of another embedding
+            with suppress(ValueError):  # a model that caps its logits has none
+                columns = probe_columns(model, max(2048, 2 * sample.points.shape[1]), seed=seed)
+                measured["columns"] = columns.select(sample.token_ids).points
         return {"compared": len(sample.points), "table": compare(sample.points, measured, seed)}
 
     return recorded("measurements", run, again, **identity(model), size=size, seed=seed)

@@ -1,5 +1,7 @@
 """Section 4 of the probing paper on one model: all that its figures need, small enough to keep as a record."""
 
+from dataclasses import replace
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -130,7 +132,9 @@ def curves(run: dict[str, Any]) -> dict[str, pd.Series]:
 def probed_again(model: str, run: dict[str, Any]) -> pd.DataFrame:
     """For each of the record's pairs, whether a new probe gives its radius; and the same for mismatched pairs."""
     pairs = pd.DataFrame(run["pairs"])
-    probed = probe(model, 1, np.union1d(pairs.token_id, pairs.other))
+    with TemporaryDirectory() as folder:  # the cache would give an earlier check's answers
+        run_again = probe(model, 1, np.union1d(pairs.token_id, pairs.other), out=folder)
+        probed = replace(run_again, points=np.array(run_again.points))
 
     def agrees(others: np.ndarray) -> np.ndarray:
         one, other = (probed.points[probed.rows_of(ids)] for ids in (pairs.token_id, others))

@@ -97,20 +97,25 @@ def curves_match(dimension: pd.DataFrame, token_id: int) -> Trial:
     return _in_each_space(dimension, check)
 
 
+def on_the_base(slope: pd.Series, base: pd.Series) -> float:
+    return slope.between(*base.quantile([0.05, 0.95])).mean()
+
+
 def histograms_match(dimension: pd.DataFrame) -> Trial:
     """Figure 4: the median probed dimension matches the median base dimension."""
     base, fiber = dimension.base.median(), dimension.fiber.median()
 
     def check(slope: pd.Series) -> Check:
         median = slope.median()
-        passed = bool(_match(median, base))
-        return Check(passed, f"the median is {median:,.1f}, against {base:,.1f} (base) and {fiber:,.1f} (fiber).")
+        found = f"the median is {median:,.1f}, against {base:,.1f} (base) and {fiber:,.1f} (fiber)."
+        shared = f"Of the tokens, {on_the_base(slope, dimension.base):.0%} lie within the base's middle 90%."
+        return Check(bool(_match(median, base)), f"{found} {shared}")
 
     return _in_each_space(dimension, check)
 
 
 def isolated_are_lower(dimension: pd.DataFrame) -> Trial:
-    """Figure 5: tokens under 1, in the fiber or in the base, have a lower probed dimension than the others."""
+    """Figure 5: tokens under 1, in the fiber and in the base alike, have a lower probed dimension than the others."""
     under_1 = {name: dimension[name] < 1 for name in ("fiber", "base")}
     groups = {name: isolated for name, isolated in under_1.items() if isolated.sum() >= FEWEST}
     sizes = " and ".join(f"{isolated.sum():,} in the {name}" for name, isolated in under_1.items())
@@ -124,4 +129,7 @@ def isolated_are_lower(dimension: pd.DataFrame) -> Trial:
         return Check(passed, f"the chance that an isolated token comes out lower is {chances}.")
 
     trial = _in_each_space(dimension, check)
-    return replace(trial, result=Check(trial.result.passed, f"Tokens under 1: {sizes}. {trial.result.found}"))
+    passed, found = trial.result.passed, f"Tokens under 1: {sizes}. {trial.result.found}"
+    if passed and len(groups) < len(under_1):
+        passed, found = None, f"{found} That half is as the paper says, and the other has too few tokens to judge."
+    return replace(trial, result=Check(passed, found))
