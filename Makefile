@@ -1,5 +1,5 @@
 MODELS ?= gpt2 EleutherAI/pythia-70m HuggingFaceTB/SmolLM2-135M
-PROBED ?= EleutherAI/pythia-70m
+PROBED ?= EleutherAI/pythia-70m distilbert/distilgpt2
 STUDIED ?= gpt2
 PAGES ?= *
 FULL ?= 0
@@ -69,8 +69,9 @@ lint: setup ## Run ruff on all code, chapters included, and mypy on the package
 bench: setup ## Time the package beside its peers, for the performance page; FULL=1 adds the largest runs
 	"$(BIN)/papermill" notebooks/benchmark.ipynb --log-output -p full $(if $(filter 1,$(FULL)),True,False)
 
-whole-probe: setup ## Probe every token of Pythia-70m, for the book's record of that run
-	"$(BIN)/papermill" notebooks/whole_vocabulary.ipynb --log-output
+whole-probe: setup ## Probe every token of Pythia-70m and of DistilGPT2, for the book's records
+	"$(BIN)/papermill" notebooks/whole_vocabulary.ipynb --log-output -p model EleutherAI/pythia-70m
+	"$(BIN)/papermill" notebooks/whole_vocabulary.ipynb --log-output -p model distilbert/distilgpt2
 
 records: setup ## Make the records of part 5 that FULL=1 does not
 	"$(BIN)/papermill" notebooks/crossing_benchmark.ipynb --log-output

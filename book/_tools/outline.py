@@ -14,7 +14,7 @@ ENCODER = "google-bert/bert-base-uncased"
 MAP_SAMPLE = 5000  # tokens on a stand-in's map, unless the build is full
 PROBE_SAMPLE = 1000  # tokens probed of any other model, unless the build is full
 IDEAS = ["points", "volume", "bundles", "test", "holm", "playground", "shapes"]
-RECORDED = ["EleutherAI/pythia-70m"]  # the book has a record of probing every token of these
+RECORDED = ["EleutherAI/pythia-70m", DISTILLED]  # the book has a record of probing every token of these
 
 
 @dataclass(frozen=True)
