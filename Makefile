@@ -71,7 +71,8 @@ bench: setup ## Time the package beside its peers, for the performance page; FUL
 
 whole-probe: setup ## Probe every token of Pythia-70m and of DistilGPT2, for the book's records
 	"$(BIN)/papermill" notebooks/whole_vocabulary.ipynb --log-output -p model EleutherAI/pythia-70m
-	"$(BIN)/papermill" notebooks/whole_vocabulary.ipynb --log-output -p model distilbert/distilgpt2
+	"$(BIN)/papermill" notebooks/whole_vocabulary.ipynb --log-output -p model distilbert/distilgpt2 \
+		-p prefix "<|endoftext|>"
 
 records: setup ## Make the records of part 5 that FULL=1 does not
 	"$(BIN)/papermill" notebooks/crossing_benchmark.ipynb --log-output

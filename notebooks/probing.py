@@ -27,6 +27,7 @@
 model = "EleutherAI/pythia-70m"
 sample = 1000  # how many tokens to probe; None probes all
 token = " }"  # for Figure 3
+prefix = ""  # text to put before each token
 seed = 0
 again = False  # True probes even if the book has a record of these settings
 
@@ -53,17 +54,22 @@ begin()
 # response, and compare the two ways further down. The symbols are those of [the table of notation](../notation).
 #
 # `whole.section_4` reads all three options in one pass over the tokens, and keeps what the figures need. A whole
-# vocabulary takes most of an hour on two cores, so where the book has a record of such a run, it returns that.
+# vocabulary takes an hour or so on two cores, so where the book has a record of such a run, it returns that.
+#
+# The paper allows any fixed prefix. We add nothing to what a model's tokenizer puts first, except that DistilGPT2 gets
+# its start token, without which its responses all begin alike. We chose that after a whole run with no prefix, in which
+# none of Figures 2 to 5 agreed.
 
 # %%
 cloud = tg.load(model)
 words = Vocabulary.of(cloud)
-run = whole.section_4(model, sample, token, seed, again=again)
+run = whole.section_4(model, sample, token, seed, again=again, prefix=prefix)
 sizes = {"option": [1, 2, 3], "tokens": run["probed"], "coordinates": run["widths"]}
 show(pd.DataFrame(sizes))
 
 # %% tags=["remove-input"]
 from tokengeo import published
+from tokengeo.cloud import draw
 from tokengeo.plots import charts, curves, panels
 from tokengeo.report import _prompting
 from tokengeo.report._verdicts import illustrate, judge
@@ -81,6 +87,9 @@ illustrate(
 say(origin(run, "make whole-probe"))
 if run["recorded"]:
     say(_prompting.check(whole.probed_again(model, run)))
+asked = draw(cloud.token_ids, 200, seed)
+alone = prompts.same_opening(model, asked) if prefix else None
+say(_prompting.openings(prompts.same_opening(model, asked, prefix), alone))
 say(
     f"{plain(published.title(model))} is **a stand-in** for the paper's Llemma7B,",
     "so a difference below does not refute the paper.",
@@ -105,7 +114,7 @@ say(
 # so we put its top at the {term}`rank` where the radius is 1% past the median distance to that clump, and never before
 # rank 50. The paper gives no ranks. We fit the fiber from rank 10 to the top, and the base from there to four times
 # that rank. We set that rule from the embeddings, when we already knew Pythia-70m's median probed dimension and before
-# we had probed DistilGPT2's vocabulary. Exercise 1 shows how much hangs on it.
+# we had probed DistilGPT2's vocabulary. Figure 4 shows how much hangs on it.
 #
 # The *probed* dimension is one slope under Option 1, since the paper finds no corner in the probed curves. It runs from
 # rank 10 to four times the size of the clump, or to 199 if that is more.
@@ -246,6 +255,14 @@ plt.show()
 trial = criteria.histograms_match(dimension)
 judge("probing Figure 4", trial, model)
 say(_prompting.histograms(dimension), when=trial.passed)
+say(
+    "Scrambled coordinates meet this criterion, so on this model even a match would show nothing.",
+    when=trial.control.passed,
+)
+bases = steps.base_by_span(
+    cloud.select(dimension.index).points, np.flatnonzero(dimension.in_clump), seed
+)
+say(_prompting.spans(dimension.probed.median(), bases))
 
 # %% [markdown]
 # A dimension that belongs to the tokens should not depend on how long we let the model write, once the readings are
@@ -367,19 +384,9 @@ say(
     f"{10 / run['compared']:.2%} by chance, and ρ is {first['ρ']:.2f}.",
     f"The same guess for every token finds {agreement.overlap.iloc[-1]:.1%} without any probing.",
 )
-shuffled = agreement.set_index("measurement").loc["control: shuffled"]
 say(
-    "So can we see the token space without opening the model? In this run, Option 1 finds",
-    "more true neighbours than shuffled responses do,"
-    if first["overlap low"] > shuffled["overlap high"]
-    else "no more true neighbours than shuffled responses might,",
-    f"and it misses {1 - first.overlap:.0%} of them.",
-    "A guess that knows the most frequent neighbours, and looks at no response, does better."
-    if agreement.overlap.iloc[-1] > first.overlap
-    else "",
-    "A token with a higher probed dimension does tend to have a higher true one."
-    if first["ρ low"] > 0
-    else "A higher probed dimension is no sign of a higher true one.",
+    "So can we see the token space without opening the model?",
+    _prompting.token_by_token(agreement),
     "[A later chapter](../probing/measurements) looks for a measurement that does better.",
 )
 keep("option 1", table=agreement, probed=run["probed"], recorded=run["recorded"])
@@ -387,9 +394,9 @@ keep("option 1", table=agreement, probed=run["probed"], recorded=run["recorded"]
 # %% [markdown]
 # ## Exercises
 #
-# **1.** How much does the base dimension hang on our rule? For 100 random tokens, fit it from the top of the step to 2,
-# 4 and 10 times that rank. `steps.slopes_at(distances, central, span)` gives one token's step, fiber and base, where
-# `central` holds the rows of the clump.
+# **1.** Work out the three base dimensions that are quoted under Figure 4. For 100 random tokens, fit from the top of
+# the step to 2, 4 and 10 times that rank. `steps.slopes_at(distances, central, span)` gives one token's step, fiber and
+# base, where `central` holds the rows of the clump.
 
 # %% tags=["solution"]
 points, central = (

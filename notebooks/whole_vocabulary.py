@@ -20,6 +20,7 @@
 
 # %% tags=["parameters"]
 model = "EleutherAI/pythia-70m"
+prefix = ""
 
 # %%
 import pandas as pd
@@ -28,6 +29,6 @@ from tokengeo.report.page import begin
 from tokengeo.studies import whole
 
 begin()
-record = whole.section_4(model, again=True)
+record = whole.section_4(model, again=True, prefix=prefix)
 print(pd.DataFrame(record["table"]).round(4).to_string(index=False))
 print(f"Recorded as {whole.record_name(model)}.json, among the build's records")

@@ -12,6 +12,11 @@ from tokengeo.report.findings import write_findings
 from tokengeo.report.page import to_json
 
 
+def agreement(overlap, rho):
+    overlaps = pd.Series([overlap, 0.001, 0.1])
+    return pd.DataFrame(dict.fromkeys(["overlap", "overlap low", "overlap high"], overlaps) | {"ρ": rho, "ρ low": rho})
+
+
 def benchmark(counting, directions):
     return pd.DataFrame({"paper": [0.5], "calibrated": counting, "directions": directions, "HADES, published": 0.9})
 
@@ -147,6 +152,21 @@ WORDINGS = {
     prompting.levelling: {
         "It levels off": [pd.DataFrame({"median dimension": [9, 9.5]})],
         "still rising": [pd.DataFrame({"median dimension": [9, 12]})],
+        "It falls, by 22%": [pd.DataFrame({"median dimension": [9, 7]})],
+    },
+    prompting.openings: {"do depend on the token": [0.2, 1], "hardly fair": [1]},
+    prompting.spans: {
+        "matches all": [10, pd.Series({2: 8, 4: 12})],
+        "matches none": [1, pd.Series({2: 8, 4: 12})],
+        "only 8.0, **so this outcome hangs": [5, pd.Series({2: 8, 4: 12})],
+    },
+    prompting.token_by_token: {
+        "finds more true neighbours than shuffled responses, and misses 50% of them. A higher probed dimension is a ": [
+            agreement(0.5, 0.8)
+        ],
+        "only a faint sign": [agreement(0.4, 0.04)],
+        "does better. A higher probed dimension is no sign": [agreement(0.05, -0.1)],
+        "finds no more": [agreement(0, 0.8)],
     },
     prompting.isolated: {
         "that one clump": [pd.DataFrame({"fiber": 9, "base": [0.5], "in_clump": True})],

@@ -8,18 +8,25 @@ from scipy.spatial.distance import cdist
 import tokengeo as tg
 from tokengeo import shapes
 from tokengeo.probing.local import LocalModel
-from tokengeo.studies import _recorded, homology, implant_trials, implants, one_pass, recovery, steps, whole
+from tokengeo.studies import _recorded, homology, implant_trials, implants, one_pass, prompts, recovery, steps, whole
 
 
-def test_one_pass_gives_what_three_probes_do(tiny_llama):
+@pytest.mark.parametrize("prefix", ["", " the"])
+def test_one_pass_gives_what_three_probes_do(tiny_llama, prefix):
     tokens, anchors = tg.load(tiny_llama).select(range(0, 600, 2)), np.array([4, 100, 598])
-    read = one_pass.one_pass(str(tiny_llama), tokens, anchors)
-    runs = {option: tg.probe(tiny_llama, option, tokens.token_ids) for option in (1, 2, 3)}
+    read = one_pass.one_pass(str(tiny_llama), tokens, anchors, prefix)
+    runs = {option: tg.probe(tiny_llama, option, tokens.token_ids, prefix=prefix) for option in (1, 2, 3)}
     np.testing.assert_allclose(read.probed.points, runs[1].points, atol=1e-6)
     assert read.probed.texts == runs[1].texts and read.widths == [90, 608, 608]
     for option in (2, 3):
         wanted = cdist(runs[option].select(anchors).points, runs[option].points)
         np.testing.assert_allclose(read.distances[f"Option {option}"], wanted, atol=1e-4)
+
+
+def test_the_share_of_responses_that_open_alike_is_counted(tiny_llama):
+    ids = range(0, 600, 10)
+    first = tg.probe(tiny_llama, 3, ids, prefix=" the").points.argmax(axis=1)
+    assert prompts.same_opening(str(tiny_llama), ids, " the") == pd.Series(first).value_counts(normalize=True).max()
 
 
 def test_the_slopes_beside_a_step_are_those_that_made_the_curve():
@@ -60,12 +67,15 @@ def test_a_record_holds_the_probed_dimensions_and_a_false_one_is_found_out(tiny_
     monkeypatch.setenv("TOKENGEO_BUILD", str(tmp_path))
     monkeypatch.setattr(whole, "REPEATS", (2,))
     model = str(tiny_gpt2)
-    whole.section_4(model, 250, again=True)
-    run = whole.section_4(model, 250)
+    whole.section_4(model, 250, again=True, prefix=" the")
+    run = whole.section_4(model, 250, prefix=" the")
     dimension, by_option = whole.dimensions(run), whole.by_option(run)
     assert run["recorded"]
+    with monkeypatch.context() as changed:  # the record is not shown for another prefix
+        changed.setattr(whole, "_run", lambda *_: {})
+        assert not whole.section_4(model, 250)["recorded"]
     for option in (1, 2, 3):
-        points = tg.probe(model, option, dimension.index).points
+        points = tg.probe(model, option, dimension.index, prefix=" the").points
         for row in by_option[by_option.source == f"Option {option}"][::50].itertuples():
             radii = np.sort(np.linalg.norm(points - points[dimension.index.get_loc(row.token_id)], axis=1))
             slope = np.polyfit(np.log(radii[10:200]), np.log(np.arange(10, 200)), 1)[0]

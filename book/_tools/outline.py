@@ -15,6 +15,7 @@ MAP_SAMPLE = 5000  # tokens on a stand-in's map, unless the build is full
 PROBE_SAMPLE = 1000  # tokens probed of any other model, unless the build is full
 IDEAS = ["points", "volume", "bundles", "test", "holm", "playground", "shapes"]
 RECORDED = ["EleutherAI/pythia-70m", DISTILLED]  # the book has a record of probing every token of these
+PREFIXES = {DISTILLED: "<|endoftext|>"}  # after a lone token, it always begins with " The"
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,9 @@ def outline(models: Sequence[str], probed: Sequence[str], studied: str, full: bo
             notebook(f"manifold/{slug(model)}-atlas", "atlas", True, model=model, sample=sample, again=full)
         )
     probes = [
-        notebook(f"probing/{slug(model)}", "probing", True, model=model, sample=sample, again=full)
+        notebook(f"probing/{slug(model)}", "probing", True, model=model, sample=sample, prefix=prefix, again=full)
         for model in probed
+        for prefix in [PREFIXES.get(model, "")]
         for sample in [None if full or slug(model) in map(slug, RECORDED) else PROBE_SAMPLE]
     ]
     return {

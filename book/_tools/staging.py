@@ -139,7 +139,8 @@ def staged(notebook: Any, page: Page) -> Any:
 def titled(notebook: Any, page: Page) -> Any:
     """A model's own page has the model in its title. This changes `notebook`."""
     if page.per_model and page.model:
-        name = plain(published.title(page.model)) + (" (stand-in)" if page.model in published.STAND_INS else "")
+        for_llemma = page.source.stem == "probing" and published.alias(page.model) != "llemma7b"
+        name = plain(published.title(page.model)) + " (stand-in)" * (for_llemma or page.model in published.STAND_INS)
         notebook.cells[0].source = re.sub(
             r"^# (.)", lambda found: f"# {name}: {found[1].lower()}", notebook.cells[0].source
         )

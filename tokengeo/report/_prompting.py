@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from .. import published
-from ..studies._criteria.probing import on_the_base
+from ..studies._criteria.probing import on_the_base, slopes_match
 from ..studies._evidence import FEWEST, chance_of_larger
 from ..studies.homology import LONG
 from ._words import counted, joined, plain
@@ -190,6 +190,15 @@ def check(pairs: pd.DataFrame) -> str:
     return f"{said} **So the record is not confirmed.** Make it again before you lean on this page."
 
 
+def openings(share: float, without_prefix: float | None = None) -> str:
+    """A model that begins every response alike has hardly read the token."""
+    said = f"Of 200 random tokens, {share:.0%} share the commonest first token of a response"
+    said += "." if without_prefix is None else f", against {without_prefix:.0%} with no prefix."
+    if share < 0.9:
+        return f"{said} So the responses do depend on the token."
+    return f"{said} **So this trial is hardly fair to the method.** Try the model's start token as the `prefix`."
+
+
 def without_the_clump(dimension: pd.DataFrame, slopes: pd.DataFrame) -> str:
     """Figure 2 again, since tokens with one and the same vector must get one and the same response."""
     slopes = slopes.assign(in_clump=dimension.in_clump[slopes.token_id].to_numpy())
@@ -227,12 +236,26 @@ def histograms(dimension: pd.DataFrame) -> str:
     return f"{meaning} We added the share within the base's middle 90% after seeing Pythia-70m's figure."
 
 
+def spans(probed: float, bases: pd.Series) -> str:
+    """Figure 4's criterion, had the base been fitted over other ranks."""
+    met = slopes_match(probed, bases)
+    said = (
+        f"Fitted out to {joined(map(str, bases.index))} times the step's rank, the median base dimension of 100 "
+        f"tokens is {joined(f'{base:.1f}' for base in bases)}."
+    )
+    if met.all() or not met.any():
+        return f"{said} The probed median matches {'all' if met.all() else 'none'} of these."
+    matching = joined(f"{base:.1f}" for base in bases[met])
+    return f"{said} The probed median matches only {matching}, **so this outcome hangs on our choice of ranks.**"
+
+
 def levelling(lengths: pd.DataFrame) -> str:
     before, last = lengths["median dimension"].iloc[-2:]
-    if last < 1.1 * before:
+    if abs(last / before - 1) < 0.1:
         return "It levels off, as the dimension of a faithful copy would."
     return (
-        f"It is still rising, by {last / before - 1:.0%} in the last step, where a faithful copy's would level off. "
+        f"It {'is still rising' if last > before else 'falls'}, by {abs(last / before - 1):.0%} in the last step, "
+        "where a faithful copy's would level off. "
         "So how near it comes to the base dimension depends on the choice of 30."
     )
 
@@ -246,6 +269,20 @@ def isolated(dimension: pd.DataFrame) -> str:
         return said
     return (
         f"{said} So this figure is about that one clump, and the empty space around it, and not about scattered tokens."
+    )
+
+
+def token_by_token(table: pd.DataFrame) -> str:
+    """`table` has Option 1, and then the two controls."""
+    first, shuffled, same_ten = (row for _, row in table.iterrows())
+    more = "more" if first["overlap low"] > shuffled["overlap high"] else "no more"
+    said = f"Option 1 finds {more} true neighbours than shuffled responses, and misses {1 - first.overlap:.0%} of them."
+    if same_ten.overlap > first.overlap:
+        said += " A guess that knows the most frequent neighbours, and looks at no response, does better."
+    if first["ρ low"] <= 0:
+        return f"{said} A higher probed dimension is no sign of a higher true one."
+    return (
+        f"{said} A higher probed dimension is {'a' if first['ρ'] > 0.3 else 'only a faint'} sign of a higher true one."
     )
 
 

@@ -60,19 +60,19 @@ class Pass:
     context: int  # the model's window
 
 
-def one_pass(model: str, tokens: Cloud, anchors: np.ndarray) -> Pass:
+def one_pass(model: str, tokens: Cloud, anchors: np.ndarray, prefix: str = "") -> Pass:
     """Like a run of `probe`, this is saved as it goes. `anchors` holds distinct ids from among the tokens."""
-    runs = [probe(model, option, anchors) for option in (2, 3)]
-    subject, prefix = Subject.read(locate(model)), runs[0].provenance["prefix"]
+    runs = [probe(model, option, anchors, prefix=prefix) for option in (2, 3)]
+    subject, lead = Subject.read(locate(model)), runs[0].provenance["prefix"]
     settings = {"model": subject.files.name, "revision": subject.files.revision}
     settings |= {"option": "1, with distances under 2 and 3"}
-    settings |= {"prefix": prefix, "anchors": cache.digest(anchors)}
+    settings |= {"prefix": lead, "anchors": cache.digest(anchors)}
 
     def run_on(backend: LocalModel) -> Probed:
         fixed = [torch.tensor(np.array(run.points), dtype=torch.float64, device=backend.device) for run in runs]
 
         def measure(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            read = read_along(backend, prefix, ids)
+            read = read_along(backend, lead, ids)
             apart = [torch.cdist(read[option].double(), anchor).float() for option, anchor in zip(WIDE, fixed)]
             return torch.cat([read["Option 1"], *apart], dim=1).cpu().numpy(), read["responses"].cpu().numpy()
 

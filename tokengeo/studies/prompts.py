@@ -68,16 +68,23 @@ def told_apart(table: pd.DataFrame) -> bool:
     return bool(stats.mannwhitneyu(second, first, alternative="less").pvalue < 0.01)
 
 
-def settling(model: str, ids: Iterable[int], repeats: Iterable[int], seed: int = 0) -> pd.DataFrame:
+def settling(model: str, ids: Iterable[int], repeats: Iterable[int], seed: int = 0, prefix: str = "") -> pd.DataFrame:
     """How far sampled frequencies are from the probabilities along the greedy response, at two positions."""
     ids = list(ids)
-    exact, rows = probe(model, 1, ids, m=2).points, []
+    exact, rows = probe(model, 1, ids, m=2, prefix=prefix).points, []
     for count in repeats:
-        error = (probe(model, 1, ids, m=2, repeats=count, seed=seed).points - exact).reshape(len(ids), 2, -1)
+        counted = probe(model, 1, ids, m=2, prefix=prefix, repeats=count, seed=seed).points
+        error = (counted - exact).reshape(len(ids), 2, -1)
         rows += [
             (count, name, float(np.sqrt(np.mean(error[:, at] ** 2)))) for at, name in enumerate(("first", "second"))
         ]
     return pd.DataFrame(rows, columns=["repeats", "position", "error"])
+
+
+def same_opening(model: str, ids: Iterable[int], prefix: str = "") -> float:
+    """The largest share of these tokens whose responses begin with one and the same token."""
+    first = probe(model, 1, list(ids), m=1, prefix=prefix).responses[:, 0]
+    return float(np.bincount(first).max() / len(first))
 
 
 def responses(probed: Probed, ids: Iterable[int]) -> pd.DataFrame:

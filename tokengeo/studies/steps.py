@@ -2,10 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import pairwise_distances_chunked
+from sklearn.metrics import euclidean_distances, pairwise_distances_chunked
 
 from ..cache import cached, digest
-from ..cloud import Cloud
+from ..cloud import Cloud, draw
 from ..curves import local_dimension
 from ._recipe import recipe
 from .manifold import clump
@@ -14,6 +14,7 @@ FIRST_RANK = 10
 EARLIEST = 50  # the rank that stands for the step where a curve has none, or an earlier one
 WIDTH = 1.01  # the step ends at this multiple of the median distance to the clump's tokens
 SPAN = 4  # the base is fitted from the step's last rank to this multiple of it
+SPANS = (2, SPAN, 10)
 
 
 def slopes_at(distances: np.ndarray, central: np.ndarray, span: int = SPAN) -> tuple[int, float, float]:
@@ -22,6 +23,12 @@ def slopes_at(distances: np.ndarray, central: np.ndarray, span: int = SPAN) -> t
     step = np.searchsorted(radii, WIDTH * np.median(distances[central])) if len(central) else 0
     step = min(max(int(step), EARLIEST), len(radii) // span)
     return step, float(local_dimension(radii, (FIRST_RANK, step))), float(local_dimension(radii, (step, span * step)))
+
+
+def base_by_span(points: np.ndarray, central: np.ndarray, seed: int = 0) -> pd.Series:
+    """The median base dimension of 100 random points, had it been fitted to each of `SPANS`."""
+    distances = euclidean_distances(points[draw(np.arange(len(points)), 100, seed)], points)
+    return pd.Series({span: np.median([slopes_at(each, central, span)[2] for each in distances]) for span in SPANS})
 
 
 def beside_the_step(cloud: Cloud) -> pd.DataFrame:

@@ -29,14 +29,19 @@ def record_name(model: str) -> str:
 
 
 def section_4(
-    model: str, sample: int | None = None, token: str | int = " }", seed: int = 0, again: bool = False
+    model: str,
+    sample: int | None = None,
+    token: str | int = " }",
+    seed: int = 0,
+    again: bool = False,
+    prefix: str = "",
 ) -> dict[str, Any]:
     """From the record with these settings if there is one. `again` probes in any case, and records the run."""
-    settings = {**identity(model), "sample": sample, "token": token, "seed": seed}
-    return recorded(record_name(model), lambda: _run(model, sample, token, seed), again, **settings)
+    settings = {**identity(model), "sample": sample, "token": token, "prefix": prefix, "seed": seed}
+    return recorded(record_name(model), lambda: _run(model, sample, token, prefix, seed), again, **settings)
 
 
-def _run(model: str, sample: int | None, token: str | int, seed: int) -> dict[str, Any]:
+def _run(model: str, sample: int | None, token: str | int, prefix: str, seed: int) -> dict[str, Any]:
     from .one_pass import one_pass
 
     cloud = load(model)
@@ -47,7 +52,7 @@ def _run(model: str, sample: int | None, token: str | int, seed: int) -> dict[st
     low, _ = prompts.under(dimension.base, 5, GROUP, seed)
     groups = {f"{GROUP} random tokens": draw(ids, GROUP, seed), f"{GROUP} of low dimension": low}
     anchors = np.union1d(*groups.values())
-    read = one_pass(model, embedding, anchors)
+    read = one_pass(model, embedding, anchors, prefix)
 
     probed, clump = read.probed, manifold.clump(embedding)
     ranks = prompts.ranks_past(len(clump))
@@ -73,7 +78,7 @@ def _run(model: str, sample: int | None, token: str | int, seed: int) -> dict[st
         "lengths": _by_length(probed, ranks, seed),
         "responses": prompts.responses(probed, [example, *draw(ids, 4, seed + 1)]),
         "oddest": prompts.oddest(probed),
-        "settling": prompts.settling(model, draw(ids, 20, seed), REPEATS, seed),
+        "settling": prompts.settling(model, draw(ids, 20, seed), REPEATS, seed, prefix),
         "pairs": _pairs(probed, draw(kept, CHECKED, seed + 2)),
     }
 
@@ -133,7 +138,7 @@ def probed_again(model: str, run: dict[str, Any]) -> pd.DataFrame:
     """For each of the record's pairs, whether a new probe gives its radius; and the same for mismatched pairs."""
     pairs = pd.DataFrame(run["pairs"])
     with TemporaryDirectory() as folder:  # the cache would give an earlier check's answers
-        run_again = probe(model, 1, np.union1d(pairs.token_id, pairs.other), out=folder)
+        run_again = probe(model, 1, np.union1d(pairs.token_id, pairs.other), prefix=run["prefix"], out=folder)
         probed = replace(run_again, points=np.array(run_again.points))
 
     def agrees(others: np.ndarray) -> np.ndarray:

@@ -39,7 +39,7 @@ def _capitalised(text: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def _match(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+def slopes_match(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return (one < FACTOR * other) & (other < FACTOR * one)
 
 
@@ -72,10 +72,13 @@ def groups_told_apart(dimension: pd.DataFrame, slopes: pd.DataFrame, groups: Map
     chances = "; ".join(f"{name}, {text}" for name, (_, text) in options.items())
     found = f"The chance that a low token comes out under a random one: {chances}."
     passed = _all([passed for passed, _ in options.values()])
+    if passed is None:
+        unclear = " and ".join(str(name) for name, (met, _) in options.items() if met is None)
+        found += f" One half is within the interval of {unclear}."
     if (truly_low := (dimension.base[low] <= 5).sum()) < len(low):  # a record rounds 4.9996 to 5
         median = dimension.base[low].median()
         passed = None
-        found = f"Our low group has {truly_low} tokens under 5, and a median of {median:.0f}. {found}"
+        found = f"Our low group has {truly_low} tokens under 5, and a median of {median:.1f}. {found}"
 
     def control(slope: pd.Series) -> Check:
         passed, text = _lower(slope[low], slope[random])
@@ -89,7 +92,7 @@ def curves_match(dimension: pd.DataFrame, token_id: int) -> Trial:
     """Figure 3: the probed slope matches the base slope, for this token and for most others."""
 
     def check(slope: pd.Series) -> Check:
-        matches = pd.Series(_match(slope.to_numpy(), dimension.base.to_numpy()), dimension.index)
+        matches = pd.Series(slopes_match(slope.to_numpy(), dimension.base.to_numpy()), dimension.index)
         found = f"the token's slope is {slope[token_id]:.1f}, against a base slope of {dimension.base[token_id]:.1f}."
         passed = bool(matches[token_id] and matches.mean() > 0.5)
         return Check(passed, f"{found} The two match at {matches.mean():.0%} of the tokens.")
@@ -109,7 +112,7 @@ def histograms_match(dimension: pd.DataFrame) -> Trial:
         median = slope.median()
         found = f"the median is {median:,.1f}, against {base:,.1f} (base) and {fiber:,.1f} (fiber)."
         shared = f"Of the tokens, {on_the_base(slope, dimension.base):.0%} lie within the base's middle 90%."
-        return Check(bool(_match(median, base)), f"{found} {shared}")
+        return Check(bool(slopes_match(median, base)), f"{found} {shared}")
 
     return _in_each_space(dimension, check)
 
