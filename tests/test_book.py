@@ -207,7 +207,7 @@ def test_in_a_browser_both_menus_open(visit, width):
 @pytest.mark.parametrize("width", [390, 1280] if os.environ.get("TOKENGEO_HTML") else [390])
 def test_in_a_browser_each_scorecard_link_lands_on_its_figure_or_table(visit, width):
     tab = visit("index", width)
-    links = tab.eval_on_selector_all(".scorecard a", "links => links.map(link => link.href)")
+    links = tab.eval_on_selector_all(".scorecard td:first-child a", "links => links.map(link => link.href)")
     for link, item in sorted(zip(links, ITEMS, strict=True)):
         paper, _, name = item.partition(" ")
         tab.goto(link)

@@ -159,6 +159,19 @@ def test_the_papers_own_model_decides_over_a_stand_in():
     assert deciding == [[], [stand_in], [own]]
 
 
+def test_the_scorecard_leads_to_each_probed_models_figure(monkeypatch):
+    runs = [
+        {"item": "probing Figure 4", "model": model, "link": f"{model}.html#4", "outcome": "differs"}
+        | {"found": "", "controls": []}
+        for model in ("one", "other")
+    ]
+    shown = []
+    monkeypatch.setattr(_scorecard, "read_findings", lambda _: runs)
+    monkeypatch.setattr(_scorecard, "_display", lambda *parts: shown.append(parts[-1]))
+    _scorecard.scorecard("probing")
+    assert [shown[0].count(f'href="{run["link"]}"') for run in runs] == [1, 1]
+
+
 def test_an_interval_that_allows_a_real_effect_is_inconclusive():
     intervals = [(0.1, 0.5), (-0.5, -0.1), (-0.1, 0.15), (-0.1, 0.5), (-0.5, 0.1)]
     words = ["higher", "lower", "much the same", "inconclusive", "inconclusive"]

@@ -26,13 +26,19 @@ def _linked(paper: str) -> dict[str, tuple[str, list[Finding]]]:
     return links
 
 
+def _cell(runs: list[Finding]) -> str:
+    """The item's own link leads to the first run, so each later run has one."""
+    if not runs:
+        return '<p><span class="status">not run</span></p>'
+    later = (
+        f'{statement(run)}<p><a href="{html.escape(run["link"])}">See it for this model</a></p>' for run in runs[1:]
+    )
+    return "<hr>".join([statement(runs[0]), *later])
+
+
 def scorecard(paper: str) -> None:
     rows = [
-        [
-            f"{link}<br><small>{ITEMS[name].about}</small>",
-            "".join(map(statement, runs)) or '<p><span class="status">not run</span></p>',
-        ]
-        for name, (link, runs) in _linked(paper).items()
+        [f"{link}<br><small>{ITEMS[name].about}</small>", _cell(runs)] for name, (link, runs) in _linked(paper).items()
     ]
     table = html_table("<th>Item</th><th>What came out, and on what</th>", rows, "scorecard")
     _display(f"The scorecard of the {paper} paper", "text/html", table)
