@@ -324,7 +324,7 @@ illustrate(
 
 # %% [markdown]
 # Then the oddest: the four whose coordinates are nearest to another probed token's, and the four that are farthest
-# from any. They are candidates, not confirmed glitches.
+# from any. They are candidates, not confirmed glitches. We mask any e-mail address that the model recites.
 
 # %%
 odd = pd.DataFrame(run["oddest"])

@@ -1,5 +1,7 @@
 """The studies of the probing paper: the whole trial, its record, and planted shapes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,6 +29,11 @@ def test_the_share_of_responses_that_open_alike_is_counted(tiny_llama):
     ids = range(0, 600, 10)
     first = tg.probe(tiny_llama, 3, ids, prefix=" the").points.argmax(axis=1)
     assert prompts.same_opening(str(tiny_llama), ids, " the") == pd.Series(first).value_counts(normalize=True).max()
+
+
+def test_a_response_is_shown_without_an_email_address(tiny_llama):
+    probed = replace(tg.probe(tiny_llama, 1, [1, 2], m=1), texts=[".last@example.org<end>", ':@" at a.b'])
+    assert prompts.responses(probed, [1, 2]).response.tolist() == ["[e-mail address]<end>", ':@" at a.b']
 
 
 def test_the_slopes_beside_a_step_are_those_that_made_the_curve():

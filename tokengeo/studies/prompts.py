@@ -1,5 +1,6 @@
 """The probing paper's figures and its Table 1, for one model."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -12,6 +13,8 @@ from ..curves import local_dimension
 from ..fiber import fibertest
 from ..probing import probe
 from ..probing.runs import Probed
+
+ADDRESS = re.compile(r"[\w.+-]*@[\w-]+(\.[\w-]+)+")
 
 
 def ranks_past(clump_size: int) -> tuple[int, int]:
@@ -88,8 +91,10 @@ def same_opening(model: str, ids: Iterable[int], prefix: str = "") -> float:
 
 
 def responses(probed: Probed, ids: Iterable[int]) -> pd.DataFrame:
+    """For a page that may be published. A model can recite a real person's e-mail address, so those are masked."""
     rows = probed.rows_of(ids)
-    return pd.DataFrame({"token_id": probed.token_ids[rows], "response": [probed.texts[row] for row in rows]})
+    texts = [ADDRESS.sub("[e-mail address]", probed.texts[row]) for row in rows]
+    return pd.DataFrame({"token_id": probed.token_ids[rows], "response": texts})
 
 
 def oddest(probed: Probed, count: int = 4) -> pd.DataFrame:
