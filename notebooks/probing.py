@@ -54,7 +54,7 @@ begin()
 # response, and compare the two ways further down. The symbols are those of [the table of notation](../notation).
 #
 # `whole.section_4` reads all three options in one pass over the tokens, and keeps what the figures need. A whole
-# vocabulary takes an hour or so on two cores, so where the book has a record of such a run, it returns that.
+# vocabulary takes up to an hour on two cores, so where the book has a record of such a run, it returns that.
 #
 # The paper allows any fixed prefix. We add nothing to what a model's tokenizer puts first, except that DistilGPT2 gets
 # its start token, without which its responses all begin alike. We chose that after a whole run with no prefix, in which

@@ -78,7 +78,7 @@ def groups_told_apart(dimension: pd.DataFrame, slopes: pd.DataFrame, groups: Map
     if (truly_low := (dimension.base[low] <= 5).sum()) < len(low):  # a record rounds 4.9996 to 5
         median = dimension.base[low].median()
         passed = None
-        found = f"Our low group has {truly_low} tokens under 5, and a median of {median:.1f}. {found}"
+        found = f"Only {truly_low} of the {len(low)} low tokens are under 5; the median is {median:.1f}. {found}"
 
     def control(slope: pd.Series) -> Check:
         passed, text = _lower(slope[low], slope[random])
