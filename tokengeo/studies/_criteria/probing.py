@@ -39,7 +39,7 @@ def _capitalised(text: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def slopes_match(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+def slopes_match(one: np.ndarray | float, other: np.ndarray) -> np.ndarray:
     return (one < FACTOR * other) & (other < FACTOR * one)
 
 
