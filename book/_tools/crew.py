@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from threading import Event
 from typing import Any
 
 import papermill
@@ -28,11 +29,13 @@ class Crew:
 
     def run(self, pages: Sequence[Page]) -> dict[str, str]:
         """Each kernel takes the next page when it is free. Returns the cause for each page that failed."""
-        waiting, failures, finished = iter(list(pages)), {}, count(1)
+        waiting, failures, finished, stopped = iter(list(pages)), {}, count(1), Event()
 
         def work(place: int) -> None:
             for page in waiting:  # the workers share it
                 start, cause = time.monotonic(), _failure_of(page, self._kernels[place])
+                if stopped.is_set():  # the page did not fail
+                    return
                 outcome = f"{time.monotonic() - start:.0f} s" if cause is None else f"failed: {cause}"
                 tqdm.write(f"[{next(finished)}/{len(pages)}] {page.name}: {outcome}")
                 sys.stdout.flush()
@@ -45,7 +48,7 @@ class Crew:
             try:
                 list(pool.map(work, range(len(self._kernels))))
             except BaseException:  # Ctrl-C reaches only this thread
-                list(waiting)
+                stopped.set()
                 for kernel in self._kernels:
                     kernel.kill()
                 raise
