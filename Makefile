@@ -77,8 +77,6 @@ whole-probe: setup ## Probe every token of Pythia-70m and of DistilGPT2, for the
 records: setup ## Make the records of part 5 that FULL=1 does not
 	"$(BIN)/papermill" notebooks/crossing_benchmark.ipynb --log-output
 	"$(BIN)/papermill" notebooks/smooth_models.ipynb --log-output
-	"$(BIN)/papermill" notebooks/calibration.ipynb -p again True
-	"$(BIN)/papermill" notebooks/behaviour.ipynb -p again True
 
 notebooks: setup ## Bring each notebook and its .py twin into step
 	"$(BIN)/jupytext" --sync notebooks/*.py

@@ -23,7 +23,7 @@
 
 # %% tags=["parameters"]
 model = "gpt2"
-full = False
+full = False  # a record of the full study is shown in any case
 seed = 0
 again = False  # True prompts the model even if the book has a record of that
 
@@ -72,23 +72,23 @@ begin()
 
 # %%
 cloud = tg.load(model)
-most, samples, length = (1000, 16, 12) if full else (80, 4, 4)
-run = behaviour.experiment(cloud, most, samples, length, seed, again)
+run = behaviour.study(cloud, full, seed, again)
 pairs, measured = run["pairs"], run["measured"]
 for name, (cases, _) in pairs.items():
     print(f"{name} method: {len(cases)} pairs")
-print(f"{samples} continuations of {length} tokens for each prompt")
+print(f"{run['samples']} continuations of {run['length']} tokens for each prompt")
 
 # %% tags=["remove-input"]
 from tokengeo import published
+from tokengeo.report._singularities import unsteadiness
 from tokengeo.report._words import joined, origin, plain
 from tokengeo.report.page import keep
 
 say(
     f"The model is {plain(published.title(model))}.",
-    origin(run, "make records"),
+    origin(run),
     ""
-    if full
+    if run["full"]
     else "This is the reduced study; `make book FULL=1` takes more tokens and longer samples.",
 )
 
@@ -113,15 +113,7 @@ plt.show()
 
 # %% tags=["remove-input"]
 if len(effects):
-    counts = effects.reading.value_counts()
-    readings = joined(f"{count} as “{word}”" for word, count in counts.items())
-    say(
-        f"Of the {len(effects)} comparisons, we read {readings}.",
-        f"The intervals reach from {effects.low.min():+.2f} to {effects.high.max():+.2f} standard deviations,",
-        "so this study neither shows nor rules out the effect that the paper expects."
-        if "inconclusive" in counts and "higher" not in counts
-        else "and the paper expects positive effects.",
-    )
+    say(unsteadiness(effects))
     by_luck = ((effects.low > 0) | (effects.high < 0)) & (
         effects["p after Holm"] >= 0.05
     )

@@ -24,7 +24,7 @@
 
 # %% tags=["parameters"]
 model = "gpt2"  # sets the nulls' size, and one null's covariance
-full = False
+full = False  # a record of the full study is shown in any case
 scale = 1.0  # multiplies the size of each shape of the later sections
 seed = 0
 again = False  # True runs the study even if the book has a record of it
@@ -66,13 +66,11 @@ from tokengeo.report._words import counted, joined, origin, plain
 from tokengeo.report.page import keep
 
 paper, calibrated = (rates[rates.method == method] for method in calibration.METHODS)
-say(
-    origin(study, "make records"), "That holds for the whole page, up to the exercises."
-)
+say(origin(study), "That holds for the whole page, up to the exercises.")
 say(
     f"Each null has {study['size']:,} points.",
     ""
-    if full
+    if study["full"]
     else f"`make book FULL=1` takes as many as {plain(published.title(model))} has.",
     "Rejections are counted after Holm's correction at α = 0.001, where a run should give any only once in a thousand.",
     f"The paper's method has a raw rate of up to {paper['raw rate at 0.01'].max():.0%} at 0.01, and rejects",
@@ -119,7 +117,7 @@ plt.show()
 # %% tags=["remove-input"]
 say(
     "This is the reduced study, with two seeds. `make book FULL=1` adds sizes, noise and seeds.",
-    when=not full,
+    when=not study["full"],
 )
 means = (
     runs.groupby(["shape", "method"], sort=False)[["power", "AUC", "far rejections"]]

@@ -281,3 +281,21 @@ def test_the_opening_page_follows_the_probing_findings(tmp_path, monkeypatch):
     ]:
         assert here in one and here not in other and there in other and there not in one
     assert "Shuffled answers find 0.02%" in one and "every time finds 1.5%" in one
+
+
+@pytest.mark.parametrize(
+    ("readings", "expected"),
+    [
+        (["higher", "inconclusive"], "more than their controls on 1 of 2 measures, as the paper expects"),
+        (["lower", "inconclusive"], "less than their controls on 1 of 2 measures, and clearly more on none"),
+        (["lower", "higher"], "on 1 of 2 measures, and less on 1"),
+        (["much the same", "much the same"], "about as much"),
+        (["much the same", "inconclusive"], "not ruled out"),
+    ],
+)
+def test_one_list_of_tokens_does_not_hide_what_the_other_shows(readings, expected):
+    methods = ["paper", "calibrated", "calibrated"]
+    effects = pd.DataFrame({"method": methods, "reading": ["inconclusive", *readings]})
+    theirs, ours = words.unsteadiness(effects.assign(low=[-0.5, -0.3, -0.1], high=[0.6, 0.1, 0.2])).split("our own")
+    assert "not ruled out: the data allow -0.50 to +0.60" in theirs
+    assert expected in ours and "-0.30 to +0.20" in ours

@@ -11,7 +11,9 @@ from scipy.spatial.distance import jensenshannon
 import tokengeo as tg
 from tokengeo import published, shapes
 from tokengeo.answers import maps
+from tokengeo.cache import fingerprint
 from tokengeo.plots import curves, panels, scatter
+from tokengeo.report.findings import write_record
 from tokengeo.studies import behaviour, calibration, manifold, projections, prompts, recovery, sensitivity
 from tokengeo.vocabulary import STRAY, Vocabulary, visible
 
@@ -169,6 +171,25 @@ def test_the_detectors_figure_marks_the_strongest_boundary():
     curves.detector(result, strongest.token_id)
     assert plt.gcf().axes[2].lines[-1].get_xydata().tolist() == [[boundary, strongest.p]]
     plt.close("all")
+
+
+def test_a_record_of_a_full_study_is_preferred_for_its_own_settings_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOKENGEO_BUILD", str(tmp_path))
+    for module, name in [(calibration, "recorded"), (behaviour, "experiment")]:
+        monkeypatch.setattr(module, name, lambda *_, **settings: settings)
+    cloud = tg.load(rng.normal(size=(50, 3)))
+    source = {"model": "mine", "revision": "1"}
+    cloud.provenance.update(source)
+
+    def sizes(seed=0, again=False):
+        nulls = calibration.study(cloud.points, False, 1.0, seed, again)
+        return nulls["full"], behaviour.study(cloud, False, seed, again)["most"]
+
+    assert sizes() == (False, 80)
+    write_record("calibration", points=fingerprint(cloud.points), full=True, scale=1.0, seed=0)
+    write_record("behaviour", **source, **behaviour.FULL, seed=0)
+    assert sizes() == (True, 1000)
+    assert sizes(seed=1) == sizes(again=True) == (False, 80)
 
 
 def test_the_behaviour_measures_against_closed_forms():

@@ -86,13 +86,13 @@ def outline(models: Sequence[str], probed: Sequence[str], studied: str, full: bo
         ],
         "5. How far the results hold": [
             *chapters("limits/calibrated"),
-            notebook("limits/calibration", "calibration", model=studied, full=full),
+            notebook("limits/calibration", "calibration", model=studied, full=full, again=full),
             notebook("limits/sensitivity", "sensitivity", model=studied, again=full),
             notebook("limits/hubs", "hubs", model=studied, again=full),
             notebook("limits/distilled", "distilled", model=studied, other=DISTILLED),
             notebook("limits/gallery", "gallery", full=full),
             notebook("limits/survivors", "survivors", model=studied, full=full),
-            notebook("limits/behaviour", "behaviour", model=studied, full=full),
+            notebook("limits/behaviour", "behaviour", model=studied, full=full, again=full),
             *chapters("limits/advice"),
         ],
         "6. Use it yourself": [

@@ -171,3 +171,25 @@ def crossings(table: pd.DataFrame) -> str:
         f"{control} Of the real families, {like or 'none'} {'look' if like > 1 else 'looks'} like a crossing, and such "
         f"a crossing is ruled out in {unlike or 'none'}."
     )
+
+
+def unsteadiness(effects: pd.DataFrame) -> str:
+    """What `behaviour.effects` shows, for each test's tokens apart, since the two lists need not behave alike."""
+    sentences = []
+    for method, rows in effects.groupby("method", sort=False):
+        higher, lower = ((rows.reading == word).sum() for word in ("higher", "lower"))
+        of_all = f"of {len(rows)} measures"
+        if higher and lower:
+            outcome = f"unsettle the model more than their controls on {higher} {of_all}, and less on {lower}"
+        elif higher:
+            outcome = f"unsettle the model more than their controls on {higher} {of_all}, as the paper expects"
+        elif lower:
+            outcome = f"unsettle the model less than their controls on {lower} {of_all}, and clearly more on none"
+        elif (rows.reading == "much the same").all():
+            outcome = "unsettle the model about as much as their controls do"
+        else:
+            outcome = "show no clear difference from their controls, though one is not ruled out"
+        test = "the paper's test" if method == "paper" else "our own test"
+        reach = f"the data allow {rows.low.min():+.2f} to {rows.high.max():+.2f} standard deviations"
+        sentences.append(f"The tokens that {test} rejects {outcome}: {reach}.")
+    return " ".join(sentences)

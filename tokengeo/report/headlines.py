@@ -6,7 +6,7 @@ import pandas as pd
 
 from .. import published
 from . import _prompting, _singularities
-from ._words import code, counted, joined, plain
+from ._words import code, counted, plain
 from .findings import read_findings
 
 
@@ -116,12 +116,8 @@ def _behaviour() -> Iterator[str]:
     for run in read_findings("behaviour"):
         effects = pd.DataFrame(run["effects"])
         if len(effects):
-            readings = joined(f"“{word}” in {count}" for word, count in effects.reading.value_counts().items())
-            yield (
-                f"The manifold paper expects so. We compared them with similar tokens in [{len(effects)} ways]"
-                f"(limits/behaviour), and the result is {readings}: the data allow differences from "
-                f"{effects.low.min():+.1f} to {effects.high.max():+.1f} standard deviations."
-            )
+            yield "The manifold paper expects so. We [compared them with similar tokens](limits/behaviour)."
+            yield _singularities.unsteadiness(effects)
             if effects.controls[effects.measure == "variety"].mean() > 0.9:
                 yield "One of our measures is near its ceiling, and could hardly have risen."
     for run in read_findings("trends"):

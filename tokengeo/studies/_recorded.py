@@ -15,13 +15,17 @@ def identity(model: str) -> dict[str, str | None]:
     return {"model": files.name, "revision": files.revision}
 
 
+def on_record(name: str, **settings: Any) -> dict[str, Any] | None:
+    """The record made with these settings, if there is one."""
+    wanted = to_json(settings).items()
+    return next((record for record in records_of(name) if wanted <= record.items()), None)
+
+
 def recorded(name: str, run: Callable[[], dict[str, Any]], again: bool, **settings: Any) -> dict[str, Any]:
     """The record made with these settings, or else a new run. `recorded` says which. `again` also records the run."""
-    settings = to_json(settings)
-    for record in [] if again else records_of(name):
-        if settings.items() <= record.items():
-            return record | {"recorded": True}
-    fresh = settings | to_json(run())
+    if not again and (record := on_record(name, **settings)):
+        return record | {"recorded": True}
+    fresh = to_json(settings) | to_json(run())
     if again:
         write_record(name, **fresh)
     return fresh | {"recorded": False}

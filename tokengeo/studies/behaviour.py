@@ -22,13 +22,14 @@ from ..vocabulary import Vocabulary
 from ..work import progress, resolve_device, spans
 from ._evidence import SAME_EFFECT, reading
 from ._recipe import recipe
-from ._recorded import recorded
+from ._recorded import on_record, recorded
 from .recovery import rank_correlation
 from .sensitivity import rejected
 
 PROMPTS = ("Yesterday she wrote about", "The next item on the list is", "I have never understood")
 NUDGE, NUDGES = 0.05, 4  # its length as a share of the median norm, and how many random directions
 MEASURES = ("swap", "nudge", "variety")
+FULL, REDUCED = {"most": 1000, "samples": 16, "length": 12}, {"most": 80, "samples": 4, "length": 4}
 
 
 def matched_controls(cloud: Cloud, cases: np.ndarray, barred: Iterable[int]) -> np.ndarray:
@@ -107,6 +108,10 @@ def instability(
     return pd.concat(map(batch, progress(spans(len(ids), 512 // samples), "Prompting")))
 
 
+def _source(cloud: Cloud) -> dict[str, Any]:
+    return {name: cloud.provenance[name] for name in ("model", "revision")}
+
+
 def experiment(
     cloud: Cloud, most: int, samples: int, length: int, seed: int = 0, again: bool = False
 ) -> dict[str, Any]:
@@ -128,10 +133,15 @@ def experiment(
         )
         return {"hubs": frequent, "pairs": pairs, "measured": measured.reset_index(names="token_id")}
 
-    settings = {name: cloud.provenance[name] for name in ("model", "revision")}
-    found = recorded("behaviour", run, again, **settings, most=most, samples=samples, length=length, seed=seed)
+    found = recorded("behaviour", run, again, **_source(cloud), most=most, samples=samples, length=length, seed=seed)
     pairs = {name: tuple(np.array(ids, int) for ids in pair) for name, pair in found["pairs"].items()}
     return found | {"pairs": pairs, "measured": pd.DataFrame(found["measured"]).set_index("token_id").astype(float)}
+
+
+def study(cloud: Cloud, full: bool, seed: int = 0, again: bool = False) -> dict[str, Any]:
+    """The `experiment` at one of its two sizes. A record of the `full` one is preferred to the reduced one."""
+    full = full or (not again and bool(on_record("behaviour", **_source(cloud), **FULL, seed=seed)))
+    return experiment(cloud, **(FULL if full else REDUCED), seed=seed, again=again) | {"full": full}
 
 
 def effects(measured: pd.DataFrame, pairs: Mapping[str, tuple[np.ndarray, np.ndarray]], seed: int = 0) -> pd.DataFrame:

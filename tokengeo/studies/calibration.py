@@ -16,7 +16,7 @@ from ..fiber import fibertest
 from ..result import Result
 from ..shapes import Shape
 from ..work import in_parallel, progress, spans
-from ._recorded import recorded
+from ._recorded import on_record, recorded
 
 METHODS = ("paper", "calibrated")
 SINGULAR: dict[str, Callable[..., Shape]] = {
@@ -124,8 +124,11 @@ def power(sizes: Iterable[int], noises: Iterable[float], seeds: Iterable[int]) -
 def study(model_points: np.ndarray, full: bool, scale: float, seed: int, again: bool = False) -> dict[str, Any]:
     """The `rates` and `levels` of `false_alarms`, the `runs` of `power`, and `dimension_errors` as `errors`.
 
-    The nulls have `size` points each, and the last table's shapes `n`. See `recorded`.
+    The nulls have `size` points each, and the last table's shapes `n`. A record of the `full` study is preferred to
+    the reduced one. See `recorded`.
     """
+    settings = {"points": fingerprint(model_points), "scale": scale, "seed": seed}
+    full = full or (not again and bool(on_record("calibration", full=True, **settings)))
 
     def run() -> dict[str, Any]:
         size, n = (
@@ -139,7 +142,7 @@ def study(model_points: np.ndarray, full: bool, scale: float, seed: int, again: 
         known |= {f"{d}-sphere": shapes.sphere(n, d, seed) for d in (2, 14)}
         return {"size": size, "n": n, "rates": rates, "levels": levels, "runs": runs, "errors": dimension_errors(known)}
 
-    return recorded("calibration", run, again, points=fingerprint(model_points), full=full, scale=scale, seed=seed)
+    return recorded("calibration", run, again, full=full, **settings)
 
 
 def side_by_side(table: pd.DataFrame, index: str) -> pd.DataFrame:
