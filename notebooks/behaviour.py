@@ -23,7 +23,7 @@
 
 # %% tags=["parameters"]
 model = "gpt2"
-full = False  # a record of the full study is shown in any case
+full = False  # the full study is still shown if it has a record
 seed = 0
 again = False  # True prompts the model even if the book has a record of that
 

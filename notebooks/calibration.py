@@ -24,7 +24,7 @@
 
 # %% tags=["parameters"]
 model = "gpt2"  # sets the nulls' size, and one null's covariance
-full = False  # a record of the full study is shown in any case
+full = False  # the full study is still shown if it has a record
 scale = 1.0  # multiplies the size of each shape of the later sections
 seed = 0
 again = False  # True runs the study even if the book has a record of it
@@ -66,7 +66,7 @@ from tokengeo.report._words import counted, joined, origin, plain
 from tokengeo.report.page import keep
 
 paper, calibrated = (rates[rates.method == method] for method in calibration.METHODS)
-say(origin(study), "That holds for the whole page, up to the exercises.")
+say(origin(study), "That holds for every chart and table of this page.")
 say(
     f"Each null has {study['size']:,} points.",
     ""
@@ -140,6 +140,17 @@ say(
 # cross, the count still grows as the square of the radius. Nearby points see only a passing bump in the slope, as
 # the ball meets the other piece.
 #
+# More points need not mean more power. The ranks stay at 10 to 199, so the balls shrink as the sample grows, and each
+# sees less of the shape. With four times the points, it takes four times the ranks to keep their size.
+# We added this check after seeing the figure. It runs in every build, on the pin without noise:
+
+# %%
+for n, stop in [(8000, 200), (32_000, 200), (32_000, 800)]:
+    pin = shapes.pin(round(scale * n), seed)
+    power = calibration.detection(pin, "calibrated", ranks=(10, stop))["power"]
+    print(f"{len(pin.points):>6,} points, ranks to {stop}: a power of {power:.0%}")
+
+# %% [markdown]
 # ## Dimension
 #
 # How good is the slope as an estimate of dimension? Here is the mean absolute error of each method's first stratum,
