@@ -86,10 +86,10 @@ from tokengeo.report.page import keep
 
 say(
     f"The model is {plain(published.title(model))}.",
-    origin(run),
-    ""
+    "This is the full study, with the settings of `full = True`."
     if run["full"]
     else "This is the reduced study; `make book FULL=1` takes more tokens and longer samples.",
+    origin(run),
 )
 
 # %% [markdown]

@@ -66,7 +66,13 @@ from tokengeo.report._words import counted, joined, origin, plain
 from tokengeo.report.page import keep
 
 paper, calibrated = (rates[rates.method == method] for method in calibration.METHODS)
-say(origin(study), "That holds for every chart and table of this page.")
+say(
+    "This is the full study, with the settings of `full = True`."
+    if study["full"]
+    else "",
+    origin(study),
+    "That holds for the study of power and the table of dimensions too.",
+)
 say(
     f"Each null has {study['size']:,} points.",
     ""

@@ -133,3 +133,10 @@ def test_the_trace_holds_the_comparison_that_rejects():
     strongest = result.strata.loc[result.strata.p.idxmin()]
     assert result.trace(strongest.token_id).p.min() == pytest.approx(strongest.p)
     assert result.tokens.score.max() == pytest.approx(-np.log10(strongest.p))
+
+
+def test_more_points_lower_the_power_on_a_pin_unless_the_ranks_grow_too():
+    def power(n, stop):
+        return detection(shapes.pin(n, seed=1), "calibrated", ranks=(10, stop))["power"]
+
+    assert power(32_000, 200) < 0.25 < min(power(8000, 200), power(32_000, 800))
