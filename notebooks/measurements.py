@@ -38,9 +38,9 @@ import pandas as pd
 
 import tokengeo as tg
 from tokengeo.plots import charts
-from tokengeo.probing.whitening import on_sphere, whiten
 from tokengeo.report.page import begin, listed, say, show
 from tokengeo.studies import recovery
+from tokengeo.whitening import on_sphere, whiten
 
 begin()
 

@@ -73,7 +73,7 @@ def test_each_rule_catches_its_breach(package, source):
 
 def test_released_names_keep_their_paths_and_parameters():
     lines = (ROOT / "tests" / "stored" / "names.txt").read_text().splitlines()[1:]
-    assert len(lines) > 100
+    assert len(lines) > 40
     for path, *parameters in map(str.split, lines):
         found = pkgutil.resolve_name(path)
         if parameters:

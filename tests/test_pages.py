@@ -68,7 +68,7 @@ def test_visible_code_fits_the_page_and_writes_no_prose(name):
     for cell in shown_cells(name):
         assert max(map(len, cell.source.splitlines())) <= 88, cell.source
         calls = {ast.unparse(node.func) for node in ast.walk(ast.parse(cell.source)) if isinstance(node, ast.Call)}
-        assert "solution" in tags(cell) or not calls & {"say", "keep", "verdict"}, cell.source
+        assert "solution" in tags(cell) or not calls & {"say", "keep"}, cell.source
         assert not re.search(r"(\.|import )_[a-z]", cell.source), "a page must not show a private name"
 
 

@@ -12,7 +12,7 @@ import tokengeo as tg
 from tokengeo import published, shapes
 from tokengeo.answers import maps
 from tokengeo.cache import fingerprint
-from tokengeo.plots import curves, panels, scatter
+from tokengeo.plots import curves
 from tokengeo.report.findings import write_record
 from tokengeo.studies import behaviour, calibration, manifold, projections, prompts, recovery, sensitivity
 from tokengeo.vocabulary import STRAY, Vocabulary, visible
@@ -126,12 +126,9 @@ def test_survivors_reject_in_every_run():
 
 
 def test_the_map_keeps_clusters_apart():
-    group = pd.Series(np.arange(200) < 60)
-    layout = pd.DataFrame(
-        projections.tsne(rng.normal(size=(200, 60)) + 3 * group.to_numpy()[:, None]), columns=["x", "y"]
-    )
-    assert projections.gathering(layout, group) == 1
-    assert projections.gathering(layout, pd.Series(np.arange(200) % 4 == 0)) < 0.35
+    in_group = np.arange(200) < 60
+    layout = projections.tsne(rng.normal(size=(200, 60)) + 3 * in_group[:, None])
+    assert (in_group[tg.neighbours(layout, 11).ids] == in_group[:, None]).all()
 
 
 def test_a_changed_tsne_setting_gives_a_new_map(tmp_path, monkeypatch):
@@ -150,16 +147,6 @@ def test_samples_and_length_are_not_mistaken_for_each_other_in_the_cache(tiny_gp
         return behaviour.instability(tg.load(tiny_gpt2), np.arange(300, 310), [5], samples, length).variety.tolist()
 
     assert variety(2, 6, "shared") != variety(6, 2, "shared") == variety(6, 2, "fresh")
-
-
-def test_the_released_calls_that_compute_and_draw_still_do():
-    scatter.pvalues(shapes.pin(2500))
-    scatter.toy_circle(seed=1)
-    curves.curve_at(ax := panels()[0], np.array([[0.0], [3], [1]]), 0)
-    assert ax.lines[0].get_xydata().tolist() == [[1, 1], [3, 2]]
-    titles = [ax.get_title() for number in plt.get_fignums() for ax in plt.figure(number).axes]
-    plt.close("all")
-    assert titles[1].startswith("calibrated: ") and "m = 3" in titles
 
 
 def test_the_detectors_figure_marks_the_strongest_boundary():

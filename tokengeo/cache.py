@@ -13,11 +13,9 @@ from numpy.lib.format import read_array
 from platformdirs import user_cache_path
 from xxhash import xxh3_128
 
-from .hashing import digest
+from .hashing import digest as digest
 from .storage import atomic
 from .work import row_blocks
-
-__all__ = ["Arrays", "atomic", "cached", "digest", "fingerprint", "folder"]
 
 FORMAT_VERSION = 1
 MAX_BYTES = 20 * 2**30

@@ -13,17 +13,6 @@ BLUE, ORANGE, GREEN, RED, GREY = "#0173b2", "#de8f05", "#029e73", "#c2372a", "#9
 WIDTH = 8.0  # inches: the width of the book's text
 
 
-def _forwarded(module: str, *names: str) -> Callable[[str], Any]:
-    """A module's `__getattr__`, for released names that compute before they draw and so live among the studies."""
-
-    def find(name: str) -> Any:
-        if name not in names:
-            raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        return getattr(import_module("tokengeo.studies._drawn"), name)
-
-    return find
-
-
 def use_style() -> None:
     # Tokens such as $ are text, so no label is ever parsed as a formula.
     settings = {"text.parse_math": False, "figure.dpi": 140, "figure.constrained_layout.use": True}

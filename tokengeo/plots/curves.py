@@ -10,9 +10,8 @@ from matplotlib import colormaps
 
 from ..result import Result
 from ..vocabulary import Vocabulary
-from . import BLUE, GREEN, GREY, ORANGE, RED, _forwarded, log_scale, panels
+from . import BLUE, GREEN, GREY, ORANGE, RED, log_scale, panels
 
-__getattr__ = _forwarded(__name__, "curve_at")
 STRATUM_COLOURS = (BLUE, ORANGE, GREEN)
 
 
@@ -39,14 +38,9 @@ def mark_ranks(ax: Any, low: int, high: int, label: str) -> None:
     ax.legend()
 
 
-def detector(result: Result, row: int | None = None, *, token: str | int | None = None) -> None:
-    """One point's curve and strata, and the search that found its strongest boundary.
-
-    Name the point by `token`, a text or an id, or else by its `row` in `result.tokens`.
-    """
-    if (row is None) == (token is None):
-        raise ValueError("Give either token=, a text or an id, or the row.")
-    row = result.row_of(token) if token is not None else row
+def detector(result: Result, token: str | int) -> None:
+    """One point's curve and strata, and the search that found its strongest boundary."""
+    row = result.row_of(token)
     token_id, (low, high) = int(result.tokens.token_id.iloc[row]), result.summary["ranks"]
     search, radii = result.trace(token_id), np.asarray(result.radii)[row]
     strata = result.strata[result.strata.token_id == token_id]

@@ -10,9 +10,7 @@ from scipy import stats
 
 from ..result import Result
 from ..shapes import Shape
-from . import GREY, RED, _forwarded, panels
-
-__getattr__ = _forwarded(__name__, "pvalues", "toy_circle", "toy_torus")
+from . import GREY, RED, panels
 
 
 def shape(ax: Any, sample: Shape, marks: dict[str, int] | None = None, reach: float = np.inf, **style: Any) -> Any:

@@ -69,18 +69,8 @@ def quartiles_agree(summary: dict[str, Any]) -> bool:
     )
 
 
-def counts(row: dict[str, Any]) -> str:
-    return "{} manifold rejections, and {} fiber and {} base rejections of the bundle".format(*map(row.get, COUNTS))
-
-
 def medians(row: dict[str, Any]) -> str:
     return f"fiber {quartiles(row, 'fiber')} and base {quartiles(row, 'base')}"
-
-
-def both(summary: dict[str, Any], describe: Callable[[dict[str, Any]], str]) -> str:
-    """A computed row and the published one, in words."""
-    ours, theirs = describe(summary), describe(table1_row(summary["model"]) or {})
-    return f"{title(summary['model'])}: {ours}{', as published' if ours == theirs else f'; published, {theirs}'}."
 
 
 def _table1(summaries: Iterable[dict[str, Any]], published_too: Iterable[str]) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from . import _tables
 from ._parameters import check_parameters, listed
 from ._words import code, number, plain
 
-__all__ = ["begin", "code", "keep", "listed", "number", "plain", "say", "show", "to_json", "verdict"]
+__all__ = ["begin", "code", "keep", "listed", "number", "plain", "say", "show", "to_json"]
 
 FINDING = "application/vnd.tokengeo.finding+json"
 
@@ -75,8 +75,3 @@ def keep(name: str, **values: Any) -> None:
         flush_figures()
         # As one string, since notebooks sort the keys of their JSON and a table's columns have an order.
         display({FINDING: {"json": json.dumps({"name": name, **to_json(values)})}}, raw=True)
-
-
-def verdict(item: str, agrees: Any, detail: str) -> None:
-    """Record for the scorecard a comparison that has no control, and so only illustrates. None is for a diagram."""
-    keep("verdict", item=item, outcome="drawn" if agrees is None else "illustrated", found=detail, controls=[])

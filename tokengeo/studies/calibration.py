@@ -80,36 +80,6 @@ def detection(shape: Shape, method: str, ranks: tuple[int, int] = (10, 200)) -> 
     }
 
 
-def in_words(shape: Shape) -> str:
-    """What each method finds on a singular shape."""
-    sentences = []
-    for method in METHODS:
-        found = detection(shape, method)
-        near, far, bundle = (found[f"{kind} rejections"] for kind in ("near", "far", "bundle"))
-        outcome = (
-            f"rejects at {near} near and {far} far points, {bundle} of them for the bundle too"
-            if near + far
-            else "finds nothing"
-        )
-        sentences.append(f"The {method.replace('paper', 'paper’s')} method {outcome}.")
-    return " ".join(sentences)
-
-
-def both_methods(shape: Shape, ranks: Iterable[tuple[int, int]]) -> pd.DataFrame:
-    rows = []
-    for span, method in product(ranks, METHODS):
-        tokens = fibertest(shape.points, method, ranks=span).tokens
-        rows.append(
-            (
-                f"{span[0]} to {span[1] - 1:,}",
-                method,
-                tokens.rejects_manifold.mean(),
-                tokens.rejects_bundle.sum(),
-            )
-        )
-    return pd.DataFrame(rows, columns=["ranks", "method", "share rejecting the manifold", "bundle rejections"])
-
-
 def power(sizes: Iterable[int], noises: Iterable[float], seeds: Iterable[int]) -> pd.DataFrame:
     """`detection` on each singular shape, a row per run."""
     rows = []

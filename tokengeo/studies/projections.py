@@ -12,7 +12,7 @@ from ..counting import distances_from
 from ..result import Result
 from ._recorded import packed, recorded, unpacked
 
-__all__ = ["gathering", "landmarks", "neighbourhood", "token_map", "tsne"]
+__all__ = ["landmarks", "neighbourhood", "token_map", "tsne"]
 
 
 def token_map(
@@ -42,12 +42,3 @@ def neighbourhood(cloud: Cloud, result: Result, token_id: int, size: int = 200) 
     layout = PCA(min(3, cloud.points.shape[1]), svd_solver="full").fit_transform(cloud.points[rows])
     x, y, z = np.pad(layout, [(0, 0), (0, 3 - layout.shape[1])]).T
     return result.tokens.iloc[rows].assign(x=x, y=y, z=z)
-
-
-def gathering(layout: pd.DataFrame, group: pd.Series) -> float:
-    """The share of a group's 10 nearest on the map that belong to it too. Its own share, if it is scattered."""
-    from ..counting import neighbours
-
-    member = group[layout.index].to_numpy()
-    near = neighbours(layout[["x", "y"]].to_numpy(), 11, rows=np.flatnonzero(member), cache=False)
-    return float(member[near.ids[:, 1:]].mean()) if member.any() else 0.0

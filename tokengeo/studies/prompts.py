@@ -5,12 +5,10 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from ..cloud import Cloud, draw
+from ..cloud import draw
 from ..counting import neighbours
 from ..curves import local_dimension
-from ..fiber import fibertest
 from ..probing import probe
 from ..probing.runs import Probed
 
@@ -26,34 +24,11 @@ def slope_at_each(points: np.ndarray, ranks: tuple[int, int], rows: np.ndarray |
     return local_dimension(neighbours(points, ranks[1], rows=rows).radii, ranks)
 
 
-def dimensions(embedding: Cloud, probed: Probed, ranks: tuple[int, int]) -> pd.DataFrame:
-    """By token id: the first stratum's slope, the slope over the outer half of the ranks, and the probed slope."""
-    result = fibertest(embedding, ranks=ranks, precision="stored")
-    slopes = {
-        "fiber": result.tokens.fiber_dimension.to_numpy(),
-        "base": local_dimension(np.asarray(result.radii), (ranks[1] // 2, ranks[1])),
-        "probed": slope_at_each(probed.points, ranks),
-    }
-    return pd.DataFrame(slopes, index=embedding.token_ids)
-
-
 def under(dimension: pd.Series, threshold: float, count: int, seed: int = 0) -> tuple[np.ndarray, bool]:
     """`count` random ids under the threshold, or the lowest if there are too few; and whether there were enough."""
     ids = dimension.index[dimension < threshold].to_numpy()
     enough = len(ids) >= count
     return (draw(ids, count, seed) if enough else dimension.nsmallest(count).index.to_numpy()), enough
-
-
-def by_option(
-    base: pd.Series, runs: Mapping[str, Probed], groups: Mapping[str, np.ndarray], ranks: tuple[int, int]
-) -> pd.DataFrame:
-    """Figure 2's data: the groups' tokens, each measured against all the probed tokens."""
-    ids = np.concatenate(list(groups.values()))
-    slopes = {"embedding (base)": base[ids].to_numpy()}
-    for name, run in runs.items():
-        slopes[name] = slope_at_each(run.points, ranks, run.rows_of(ids))
-    group = np.repeat(list(groups), [len(members) for members in groups.values()])
-    return pd.DataFrame({"group": group, **slopes}).melt("group", var_name="source", value_name="dimension")
 
 
 def by_isolation(probed: pd.Series, isolated: Mapping[str, np.ndarray]) -> pd.DataFrame:
@@ -63,12 +38,6 @@ def by_isolation(probed: pd.Series, isolated: Mapping[str, np.ndarray]) -> pd.Da
         for name, ids in isolated.items()
         for group, values in {"other tokens": probed.drop(ids), "these tokens": probed[ids]}.items()
     ).reset_index(drop=True)
-
-
-def told_apart(table: pd.DataFrame) -> bool:
-    """Whether the second group's dimension is clearly lower than the first's."""
-    first, second = (rows.dimension.dropna() for _, rows in table.groupby("group", sort=False))
-    return bool(stats.mannwhitneyu(second, first, alternative="less").pvalue < 0.01)
 
 
 def settling(model: str, ids: Iterable[int], repeats: Iterable[int], seed: int = 0, prefix: str = "") -> pd.DataFrame:

@@ -14,8 +14,8 @@ from ..curves import local_dimension
 from ..probing import probe
 from ..probing.columns import probe_columns
 from ..probing.plan import OTHER_PREFIXES
-from ..probing.whitening import STRENGTH, on_sphere, whiten, whitened_halves
 from ..sources import load
+from ..whitening import STRENGTH, on_sphere, whiten, whitened_halves
 from ._recorded import identity, recorded
 
 CENTRAL_SHARE = 0.02
@@ -135,16 +135,3 @@ def side_by_side(model: str, size: int, seed: int = 0, again: bool = False) -> d
         return {"compared": len(sample.points), "table": compare(sample.points, measured, seed)}
 
     return recorded("measurements", run, again, **identity(model), size=size, seed=seed)
-
-
-def whole_vocabulary(model: str) -> dict[str, Any]:
-    """Option 1 on every token, compared with the embedding."""
-    probed, cloud = probe(model), trained_sample(model, None)
-    table = compare(cloud.points, {"Option 1": probed.select(cloud.token_ids).points})
-    return {
-        "model": model,
-        "revision": cloud.provenance["revision"],
-        "probed": len(probed.points),
-        "compared": len(cloud.points),
-        "table": table,
-    }
