@@ -56,7 +56,7 @@ test-slow: setup ## Run the slow tests, such as the whole book on a tiny model, 
 test-book: book ## Check every page of the built book in Chromium
 	TOKENGEO_HTML=build/html "$(BIN)/python" -m pytest tests/test_book.py -k browser
 
-lint: setup ## Run ruff on all code, chapters included, and mypy on the package
+lint: setup ## Run ruff on all code, chapters included, and mypy on the package and the lessons
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	@rm -rf build/lint && mkdir -p build/lint

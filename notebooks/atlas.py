@@ -34,10 +34,10 @@ import matplotlib.pyplot as plt
 import pandas as pd
 
 import tokengeo as tg
-from tokengeo.plots import charts, scatter
-from tokengeo.report.page import begin, say, show
-from tokengeo.studies import manifold, projections
 from tokengeo.vocabulary import Vocabulary
+from tokengeo_book.page import begin, say, show
+from tokengeo_book.plots import charts, scatter
+from tokengeo_book.studies import manifold, projections
 
 begin()
 
@@ -50,12 +50,12 @@ print(f"{len(tokens):,} tokens, of which {tokens.rejects_manifold.sum():,} rejec
 # %% tags=["remove-input"]
 from IPython.display import display
 
-from tokengeo import published
-from tokengeo.plots import interactive
-from tokengeo.report._verdicts import illustrate, judge
-from tokengeo.report._words import code, counted, joined, plain
-from tokengeo.report.findings import map_figures
-from tokengeo.studies._criteria import atlas
+from tokengeo_book import published
+from tokengeo_book.findings import map_figures
+from tokengeo_book.page.words import code, counted, joined, plain
+from tokengeo_book.plots import interactive
+from tokengeo_book.scorecard.verdicts import illustrate, judge
+from tokengeo_book.studies._criteria import atlas
 
 say(f"**{plain(published.title(model))}** is {published.role(model)}.")
 

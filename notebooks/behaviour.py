@@ -32,10 +32,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 import tokengeo as tg
-from tokengeo.plots import charts
-from tokengeo.report.page import begin, code, say, show
-from tokengeo.studies import behaviour
 from tokengeo.vocabulary import Vocabulary
+from tokengeo_book.page import begin, code, say, show
+from tokengeo_book.plots import charts
+from tokengeo_book.studies import behaviour
 
 begin()
 
@@ -79,10 +79,10 @@ for name, (cases, _) in pairs.items():
 print(f"{run['samples']} continuations of {run['length']} tokens for each prompt")
 
 # %% tags=["remove-input"]
-from tokengeo import published
-from tokengeo.report._singularities import unsteadiness
-from tokengeo.report._words import joined, origin, plain
-from tokengeo.report.page import keep
+from tokengeo_book import published
+from tokengeo_book.conclusions.singularities import unsteadiness
+from tokengeo_book.page import keep
+from tokengeo_book.page.words import joined, origin, plain
 
 say(
     f"The model is {plain(published.title(model))}.",

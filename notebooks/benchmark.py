@@ -21,9 +21,9 @@ sizes = [12_564, 50_257, 150_771]  # of the Gaussian clouds
 full = False  # adds 250,002 tokens, 502,570 points and a 10 GB probe run
 
 # %%
-from tokengeo.report.findings import write_record
-from tokengeo.report.page import begin, listed
-from tokengeo.studies import benchmark
+from tokengeo_book.page import begin, listed
+from tokengeo_book.records import write_record
+from tokengeo_book.studies import benchmark
 
 begin()
 record = {"hardware": benchmark.hardware(), "model": model, "probed": probed}

@@ -35,9 +35,9 @@ import pandas as pd
 
 import tokengeo as tg
 from tokengeo import shapes
-from tokengeo.plots import charts, panels, scatter
-from tokengeo.report.page import begin, say, show
-from tokengeo.studies import calibration
+from tokengeo_book.page import begin, say, show
+from tokengeo_book.plots import charts, panels, scatter
+from tokengeo_book.studies import calibration
 
 begin()
 
@@ -61,9 +61,9 @@ show(calibration.side_by_side(rates, "shape"), percent="^raw rate")
 # alarms.
 
 # %% tags=["remove-input"]
-from tokengeo import published
-from tokengeo.report._words import counted, joined, origin, plain
-from tokengeo.report.page import keep
+from tokengeo_book import published
+from tokengeo_book.page import keep
+from tokengeo_book.page.words import counted, joined, origin, plain
 
 paper, calibrated = (rates[rates.method == method] for method in calibration.METHODS)
 say(

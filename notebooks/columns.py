@@ -43,8 +43,8 @@ import torch
 from transformers import AutoModelForCausalLM
 
 import tokengeo as tg
-from tokengeo.report.page import begin, say, show
-from tokengeo.studies import column_trials
+from tokengeo_book.page import begin, say, show
+from tokengeo_book.studies import column_trials
 
 begin()
 
@@ -110,7 +110,7 @@ for name, points in {"recovered": given, "control": rng.permutation(given)}.item
     print(f"{name}: {share:.2%} of the true vectors' variance is unexplained")
 
 # %% tags=["remove-input"]
-from tokengeo.plots import _columns
+from tokengeo_book.plots import _columns
 
 _columns.spectrum(found.singular_values, truth.points.shape[1])
 plt.show()
@@ -132,10 +132,10 @@ plt.show()
 # [everybody's neighbours](../limits/hubs).
 
 # %% tags=["remove-input"]
-from tokengeo import published
-from tokengeo.report import _prompting
-from tokengeo.report._words import origin
-from tokengeo.report.page import keep, plain
+from tokengeo_book import published
+from tokengeo_book.conclusions import prompting
+from tokengeo_book.page import keep, plain
+from tokengeo_book.page.words import origin
 
 choice = column_trials.weightings(
     column_trials.MODELS[0], column_trials.PROMPTS, seed, again=again
@@ -164,7 +164,7 @@ across = column_trials.across(
     column_trials.MODELS, column_trials.PROMPTS, seed, again=again
 )
 scores = pd.DataFrame(across["table"])
-shown = _prompting.models_table(scores)
+shown = prompting.models_table(scores)
 show(shown, percent="overlap|shuffled|same ten|ellipsoid")
 (here,) = column_trials.overlaps(truth, [found.points], seed)
 say(
@@ -172,7 +172,7 @@ say(
     f"As a check, this build scored {column_trials.ASKED:,} random tokens of {plain(published.title(model))}",
     f"against the whole vocabulary, and found {here:.1%}.",
 )
-say(_prompting.across(scores))
+say(prompting.across(scores))
 
 # %% [markdown]
 # Could more prompts do better? The last normalisation puts every hidden state on one ellipsoid, and fitting it would
@@ -206,13 +206,13 @@ plt.show()
 
 # %% tags=["remove-input"]
 tests = pd.DataFrame(joined["table"])
-say(origin(joined), _prompting.dimensions(joined))
+say(origin(joined), prompting.dimensions(joined))
 say(
     "The table counts the tokens that reject the manifold hypothesis. The "
     "paper's test runs as published, with the hubs in."
 )
 show(tests)
-say(*(_prompting.rejections(*row) for row in tests.itertuples(index=False)))
+say(*(prompting.rejections(*row) for row in tests.itertuples(index=False)))
 keep(
     "columns",
     scores=scores,

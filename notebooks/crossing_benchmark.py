@@ -28,10 +28,10 @@ import os
 import tempfile
 from unittest.mock import patch
 
-from tokengeo.report.findings import write_record
-from tokengeo.report.page import begin, listed
-from tokengeo.studies import crossings
 from tokengeo.work import CORES
+from tokengeo_book.page import begin, listed
+from tokengeo_book.records import write_record
+from tokengeo_book.studies import crossings
 
 begin()
 # An empty cache, so that the times include the search for neighbours.

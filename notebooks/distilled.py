@@ -35,7 +35,7 @@ from IPython.display import display
 from scipy.stats import hypergeom
 
 import tokengeo as tg
-from tokengeo.report.page import begin, say, show
+from tokengeo_book.page import begin, say, show
 
 begin()
 
@@ -86,7 +86,7 @@ table = pd.DataFrame(rows, columns=names)
 show(table)
 
 # %% tags=["remove-input"]
-from tokengeo.report._words import counted
+from tokengeo_book.page.words import counted
 
 for method, in_a, in_b, both, _, kept in rows:
     name = "the paper's method" if method == "paper" else "the calibrated method"

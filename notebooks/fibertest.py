@@ -57,11 +57,11 @@ encoding_errors = None
 import matplotlib.pyplot as plt
 
 import tokengeo as tg
-from tokengeo import published
-from tokengeo.plots import curves, panels
-from tokengeo.report.page import begin, code, listed, number, say, show
-from tokengeo.studies import manifold
 from tokengeo.vocabulary import Vocabulary
+from tokengeo_book import published
+from tokengeo_book.page import begin, code, listed, number, say, show
+from tokengeo_book.plots import curves, panels
+from tokengeo_book.studies import manifold
 
 begin()
 options = {
@@ -100,10 +100,10 @@ words = Vocabulary.of(cloud)
 print(f"{summary['points']:,} points in {summary['latent_dimension']:,} dimensions")
 
 # %% tags=["remove-input"]
-from tokengeo.report._verdicts import illustrate
-from tokengeo.report._words import counted, joined
-from tokengeo.report.page import keep, plain
-from tokengeo.studies._criteria import atlas, tables
+from tokengeo_book.page import keep, plain
+from tokengeo_book.page.words import counted, joined
+from tokengeo_book.scorecard.verdicts import illustrate
+from tokengeo_book.studies._criteria import atlas, tables
 
 is_vocabulary = summary["kind"].endswith("embedding")
 departures = [

@@ -33,9 +33,9 @@ import numpy as np
 
 import tokengeo as tg
 from tokengeo import shapes
-from tokengeo.plots import curves, panels, singularities
-from tokengeo.report.page import begin, say, show
-from tokengeo.studies import crossings, gallery
+from tokengeo_book.page import begin, say, show
+from tokengeo_book.plots import curves, panels, singularities
+from tokengeo_book.studies import crossings, gallery
 
 begin()
 n = round(8000 * scale)
@@ -149,9 +149,9 @@ show(benchmark)
 # %% tags=["remove-input"]
 import pandas as pd
 
-from tokengeo.report import _singularities as words
-from tokengeo.report.findings import read_record
-from tokengeo.report.page import keep
+from tokengeo_book.conclusions import singularities as words
+from tokengeo_book.page import keep
+from tokengeo_book.records import read_record
 
 say(
     ""

@@ -38,10 +38,10 @@ import pandas as pd
 import tokengeo as tg
 from tokengeo import shapes
 from tokengeo.cloud import draw
-from tokengeo.plots import curves, panels
-from tokengeo.report.page import begin, number, say, show
-from tokengeo.studies import sensitivity
 from tokengeo.vocabulary import Vocabulary
+from tokengeo_book.page import begin, number, say, show
+from tokengeo_book.plots import curves, panels
+from tokengeo_book.studies import sensitivity
 
 begin()
 warnings.filterwarnings("ignore", ".* hubs are in most")  # we leave them in on purpose
@@ -65,10 +65,10 @@ hubs = frequent.attrs["hubs"] if top is None else list(frequent.token_id[:top])
 show(words.named(frequent), name="hubs")
 
 # %% tags=["remove-input"]
-from tokengeo import published
-from tokengeo.report._words import code, counted, origin, plain
-from tokengeo.report.page import keep
-from tokengeo.studies import manifold
+from tokengeo_book import published
+from tokengeo_book.page import keep
+from tokengeo_book.page.words import code, counted, origin, plain
+from tokengeo_book.studies import manifold
 
 clump, near = manifold.clump(cloud), tg.neighbours(cloud)
 say(

@@ -37,10 +37,10 @@ import numpy as np
 import pandas as pd
 
 import tokengeo as tg
-from tokengeo.plots import charts
-from tokengeo.report.page import begin, listed, say, show
-from tokengeo.studies import recovery
 from tokengeo.whitening import on_sphere, whiten
+from tokengeo_book.page import begin, listed, say, show
+from tokengeo_book.plots import charts
+from tokengeo_book.studies import recovery
 
 begin()
 
@@ -76,10 +76,10 @@ begin()
 # knowing the {term}`hubs <hub>` alone.
 
 # %% tags=["remove-input"]
-from tokengeo import published
-from tokengeo.report import _prompting
-from tokengeo.report._words import origin
-from tokengeo.report.page import plain
+from tokengeo_book import published
+from tokengeo_book.conclusions import prompting
+from tokengeo_book.page import plain
+from tokengeo_book.page.words import origin
 
 if again:
     searched = recovery.trained_sample(model, sample, seed)
@@ -155,7 +155,7 @@ for name in listed(held_out):
         origin(run),
     )
     show(table)
-    say(_prompting.measurements(table))
+    say(prompting.measurements(table))
 
 # %% [markdown]
 # Whitening is fitted to the probed tokens, so a token's coordinates depend on the others in the run. Probe a few

@@ -39,8 +39,8 @@ import torch
 from ripser import ripser
 from transformers import AutoModelForCausalLM
 
-from tokengeo.report.page import begin, say, show
-from tokengeo.studies import homology, implant_trials, implants
+from tokengeo_book.page import begin, say, show
+from tokengeo_book.studies import homology, implant_trials, implants
 
 begin()
 
@@ -94,10 +94,10 @@ print(f"long bars: {lengths[lengths > 0.1].round(2)}")
 # must have no long bar. (Shuffling whole points would be no control, since it leaves the cloud as it is.)
 
 # %% tags=["remove-input"]
-from tokengeo.plots import _implants
-from tokengeo.report import _prompting
-from tokengeo.report._words import origin
-from tokengeo.report.page import keep
+from tokengeo_book.conclusions import prompting
+from tokengeo_book.page import keep
+from tokengeo_book.page.words import origin
+from tokengeo_book.plots import _implants
 
 clouds = {
     "circle": probed,
@@ -119,7 +119,7 @@ plt.show()
 
 # %% tags=["remove-input"]
 loops = [int((lengths > homology.LONG).sum()) for lengths in bars.values()]
-say(_prompting.loops(*loops))
+say(prompting.loops(*loops))
 keep("planted", loops=loops)
 
 # %% [markdown]
@@ -143,8 +143,8 @@ say(
 say(
     "Each entry gives **clusters, loops, voids**. A tick means that all three are as planted."
 )
-show(_prompting.counts_by_reading(found))
-say(_prompting.shapes_back(found))
+show(prompting.counts_by_reading(found))
+say(prompting.shapes_back(found))
 
 # %% [markdown]
 # The paper's own check is the local dimension. Here is its median for the same clouds, over {term}`ranks <rank>` 4 to
@@ -153,7 +153,7 @@ say(_prompting.shapes_back(found))
 # %% tags=["remove-input"]
 dimension = found.pivot_table("dimension", "shape", "reading", sort=False)
 show(dimension.reset_index())
-say(_prompting.dimension_is_weak(found))
+say(prompting.dimension_is_weak(found))
 
 # %% [markdown]
 # ## Below the bound, and above it
@@ -181,7 +181,7 @@ plt.show()
 
 # %% tags=["remove-input"]
 for name, count in least.items():
-    say(_prompting.bound(name, count, shares[name][count - 1], shares[name][count]))
+    say(prompting.bound(name, count, shares[name][count - 1], shares[name][count]))
 
 # %% [markdown]
 # A collision above the bound does not contradict the theorem. It says that two far points are never read as exactly
@@ -214,7 +214,7 @@ plt.show()
 variants = pd.DataFrame(run["variants"])
 show(variants)
 say(f"The model wrote {responses.max() + 1} different responses along the circle.")
-say(_prompting.suspects(variants))
+say(prompting.suspects(variants))
 
 # %% [markdown]
 # A long step can be a true cut, or a smooth stretch that is too steep for our sample. To tell which, plant more points
@@ -222,7 +222,7 @@ say(_prompting.suspects(variants))
 # shrinks.
 
 # %% tags=["remove-input"]
-from tokengeo.plots import charts
+from tokengeo_book.plots import charts
 
 zoom = pd.DataFrame(run["zoom"])
 named = zoom.assign(feedback=zoom.feedback + ", m = " + zoom.m.astype(str))
@@ -234,7 +234,7 @@ plt.show()
 # finely, three times over.
 
 # %% tags=["remove-input"]
-say(_prompting.cut_or_stretched(zoom))
+say(prompting.cut_or_stretched(zoom))
 
 # %% [markdown]
 # A true cut comes from our greedy reading. The paper [counts over many sampled responses](estimating-probabilities),
@@ -250,7 +250,7 @@ say(_prompting.cut_or_stretched(zoom))
 # %% tags=["remove-input"]
 families = pd.DataFrame(run["families"])
 show(families)
-say(_prompting.families(families))
+say(prompting.families(families))
 
 # %% [markdown]
 # ## Exercises

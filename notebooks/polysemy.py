@@ -40,8 +40,8 @@ import numpy as np
 from scipy.stats import fisher_exact
 
 import tokengeo as tg
-from tokengeo.report.page import begin, say, show
-from tokengeo.studies import polysemy
+from tokengeo_book.page import begin, say, show
+from tokengeo_book.studies import polysemy
 
 begin()
 

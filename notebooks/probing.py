@@ -38,9 +38,9 @@ import pandas as pd
 from sklearn.metrics import euclidean_distances
 
 import tokengeo as tg
-from tokengeo.report.page import begin, say, show
-from tokengeo.studies import steps, whole
 from tokengeo.vocabulary import Vocabulary
+from tokengeo_book.page import begin, say, show
+from tokengeo_book.studies import steps, whole
 
 begin()
 
@@ -68,15 +68,15 @@ sizes = {"option": [1, 2, 3], "tokens": run["probed"], "coordinates": run["width
 show(pd.DataFrame(sizes))
 
 # %% tags=["remove-input"]
-from tokengeo import published
 from tokengeo.cloud import draw
-from tokengeo.plots import charts, curves, panels
-from tokengeo.report import _prompting
-from tokengeo.report._verdicts import illustrate, judge
-from tokengeo.report._words import number, origin, plain
-from tokengeo.report.page import keep
-from tokengeo.studies import prompts
-from tokengeo.studies._criteria import probing as criteria
+from tokengeo_book import published
+from tokengeo_book.conclusions import prompting
+from tokengeo_book.page import keep
+from tokengeo_book.page.words import number, origin, plain
+from tokengeo_book.plots import charts, curves, panels
+from tokengeo_book.scorecard.verdicts import illustrate, judge
+from tokengeo_book.studies import prompts
+from tokengeo_book.studies._criteria import probing as criteria
 
 illustrate(
     "probing Algorithm 1",
@@ -86,10 +86,10 @@ illustrate(
 )
 say(origin(run, "make whole-probe"))
 if run["recorded"]:
-    say(_prompting.check(whole.probed_again(model, run)))
+    say(prompting.check(whole.probed_again(model, run)))
 asked = draw(cloud.token_ids, 200, seed)
 alone = prompts.same_opening(model, asked) if prefix else None
-say(_prompting.openings(prompts.same_opening(model, asked, prefix), alone))
+say(prompting.openings(prompts.same_opening(model, asked, prefix), alone))
 say(
     f"{plain(published.title(model))} is **a stand-in** for the paper's Llemma7B,",
     "so a difference below does not refute the paper.",
@@ -196,7 +196,7 @@ plt.show()
 # %% tags=["remove-input"]
 groups = whole.groups(run)
 judge("probing Figure 2", criteria.groups_told_apart(dimension, slopes, groups), model)
-say(_prompting.without_the_clump(dimension, slopes))
+say(prompting.without_the_clump(dimension, slopes))
 
 # %% [markdown]
 # ## Figure 3: one token's two curves
@@ -254,7 +254,7 @@ plt.show()
 # %% tags=["remove-input"]
 trial = criteria.histograms_match(dimension)
 judge("probing Figure 4", trial, model)
-say(_prompting.histograms(dimension), when=trial.passed)
+say(prompting.histograms(dimension), when=trial.passed)
 say(
     "Scrambled coordinates meet this criterion, so on this model even a match would show nothing.",
     when=trial.control.passed,
@@ -262,7 +262,7 @@ say(
 bases = steps.base_by_span(
     cloud.select(dimension.index).points, np.flatnonzero(dimension.in_clump), seed
 )
-say(_prompting.spans(dimension.probed.median(), bases))
+say(prompting.spans(dimension.probed.median(), bases))
 
 # %% [markdown]
 # A dimension that belongs to the tokens should not depend on how long we let the model write, once the readings are
@@ -271,7 +271,7 @@ say(_prompting.spans(dimension.probed.median(), bases))
 # %% tags=["remove-input"]
 lengths = pd.DataFrame(run["lengths"])
 show(lengths)
-say(_prompting.levelling(lengths))
+say(prompting.levelling(lengths))
 
 # %% [markdown]
 # ## Figure 5: isolated tokens
@@ -304,7 +304,7 @@ plt.show()
 
 # %% tags=["remove-input"]
 judge("probing Figure 5", criteria.isolated_are_lower(dimension), model)
-say(_prompting.isolated(dimension))
+say(prompting.isolated(dimension))
 
 # %% [markdown]
 # ## Table 1: what the model wrote
@@ -386,7 +386,7 @@ say(
 )
 say(
     "So can we see the token space without opening the model?",
-    _prompting.token_by_token(agreement),
+    prompting.token_by_token(agreement),
     "[A later chapter](../probing/measurements) looks for a measurement that does better.",
 )
 keep("option 1", table=agreement, probed=run["probed"], recorded=run["recorded"])

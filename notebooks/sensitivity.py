@@ -34,8 +34,8 @@ from scipy.stats import spearmanr
 
 import tokengeo as tg
 from tokengeo.curves import local_dimension
-from tokengeo.report.page import begin, say, show
-from tokengeo.studies import sensitivity
+from tokengeo_book.page import begin, say, show
+from tokengeo_book.studies import sensitivity
 
 begin()
 
@@ -53,9 +53,9 @@ reference = paper["bfloat16"]
 show(sensitivity.compared(paper, reference))
 
 # %% tags=["remove-input"]
-from tokengeo import published
-from tokengeo.report._words import origin
-from tokengeo.report.page import keep, number, plain
+from tokengeo_book import published
+from tokengeo_book.page import keep, number, plain
+from tokengeo_book.page.words import origin
 
 moved = np.median(np.abs(reference.radii[:, 10:] / paper["stored"].radii[:, 10:] - 1))
 overlap = sensitivity.overlap(paper["stored"], reference)

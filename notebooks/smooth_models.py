@@ -26,9 +26,9 @@ seed = 0
 
 # %%
 import tokengeo as tg
-from tokengeo.report.findings import write_record
-from tokengeo.report.page import begin, listed
-from tokengeo.studies import survivors
+from tokengeo_book.page import begin, listed
+from tokengeo_book.records import write_record
+from tokengeo_book.studies import survivors
 
 begin()
 table = survivors.smooth_models(tg.load(model), listed(clusters), seed)

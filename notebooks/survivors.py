@@ -44,10 +44,10 @@ import pandas as pd
 import tokengeo as tg
 from tokengeo import shapes
 from tokengeo.cloud import draw
-from tokengeo.plots import curves, panels, singularities
-from tokengeo.report.findings import read_record
-from tokengeo.report.page import begin, say, show
-from tokengeo.studies import planted, survivors
+from tokengeo_book.page import begin, say, show
+from tokengeo_book.plots import curves, panels, singularities
+from tokengeo_book.records import read_record
+from tokengeo_book.studies import planted, survivors
 
 begin()
 
@@ -69,10 +69,10 @@ by_chance = survivors.families(cloud.points, at_random, hubs)
 show(survivors.described(cloud, families, hubs))
 
 # %% tags=["remove-input"]
-from tokengeo import published
-from tokengeo.report import _singularities as words
-from tokengeo.report._words import counted, plain
-from tokengeo.report.page import keep
+from tokengeo_book import published
+from tokengeo_book.conclusions import singularities as words
+from tokengeo_book.page import keep
+from tokengeo_book.page.words import counted, plain
 
 grouped = {
     "survivors": len(rejected),

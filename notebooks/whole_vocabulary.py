@@ -25,8 +25,8 @@ prefix = ""
 # %%
 import pandas as pd
 
-from tokengeo.report.page import begin
-from tokengeo.studies import whole
+from tokengeo_book.page import begin
+from tokengeo_book.studies import whole
 
 begin()
 record = whole.section_4(model, again=True, prefix=prefix)

@@ -19,7 +19,7 @@ from bs4 import BeautifulSoup
 from tiny_book import ROOT, offline, tiny_book, tiny_outline
 
 from book._tools import downloads, running, staging
-from tokengeo.report._verdicts import ITEMS
+from tokengeo_book.scorecard.verdicts import ITEMS
 
 FEW = [f"ideas/{name}" for name in ("points", "bundles", "test", "holm")]
 FEW += ["manifold/gpt2", "manifold/smollm2-135m-atlas", "use/files"]

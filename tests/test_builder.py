@@ -13,7 +13,7 @@ import pytest
 from book._tools import build, compiling, markup, proof, running, staging, states
 from book._tools.crew import Crew
 from book._tools.outline import Page, outline
-from tokengeo.report.findings import write_findings
+from tokengeo_book.findings import write_findings
 
 ROOT = Path(__file__).parents[1]
 HEADER = "---\njupytext:\n  text_representation: {extension: .md, format_name: myst}\n---\n\n# A page\n\n"

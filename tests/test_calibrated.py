@@ -6,7 +6,7 @@ from scipy import stats
 
 import tokengeo as tg
 from tokengeo import calibrated, shapes, splits
-from tokengeo.studies.calibration import detection, raw_pvalues
+from tokengeo_book.studies.calibration import detection, raw_pvalues
 
 
 def flat_radii(rng, trials, dimension, count=200):

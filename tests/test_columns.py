@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 import tokengeo as tg
 from tokengeo.probing import columns
 from tokengeo.probing.local import LocalModel
-from tokengeo.studies import column_trials
+from tokengeo_book.studies import column_trials
 
 
 def unexplained(given, wanted):

@@ -13,9 +13,10 @@ import numpy as np
 import pytest
 
 import tokengeo as tg
-from tokengeo import published, shapes
+from tokengeo import shapes
 from tokengeo.cli import main
-from tokengeo.report.page import FINDING
+from tokengeo_book import published
+from tokengeo_book.page import FINDING
 
 ROOT = Path(__file__).parents[1]
 

@@ -5,11 +5,9 @@ from itertools import product
 import pandas as pd
 import pytest
 
-from tokengeo.report import _prompting as prompting
-from tokengeo.report import _singularities as words
-from tokengeo.report import headlines
-from tokengeo.report.findings import write_findings
-from tokengeo.report.page import to_json
+from tokengeo_book.conclusions import headlines, prompting
+from tokengeo_book.conclusions import singularities as words
+from tokengeo_book.findings import to_json, write_findings
 
 
 def agreement(overlap, rho):

@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import tokengeo as tg
-from tokengeo import published, shapes
-from tokengeo.report import _scorecard, _verdicts
-from tokengeo.studies import _evidence, manifold, prompts
-from tokengeo.studies._criteria import Check, Trial, atlas, bundles, probing, tables
+from tokengeo import shapes
 from tokengeo.vocabulary import Vocabulary
+from tokengeo_book import published
+from tokengeo_book.scorecard import overview, verdicts
+from tokengeo_book.studies import _evidence, manifold, prompts
+from tokengeo_book.studies._criteria import Check, Trial, atlas, bundles, probing, tables
 
 
 def peaks_of(*parts):
@@ -97,7 +98,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("item", [name for name, item in _verdicts.ITEMS.items() if item.success])
+@pytest.mark.parametrize("item", [name for name, item in verdicts.ITEMS.items() if item.success])
 def test_a_criterion_passes_where_its_claim_holds_and_fails_on_its_control(item):
     holds, fails = CASES[item]()
     assert holds.passed is True, holds
@@ -147,15 +148,15 @@ def test_figure_6s_search_finds_rises_on_most_of_a_sphere():
 )
 def test_the_outcome_follows_the_result_and_its_controls(result, control, ideal, outcome, capsys):
     checks = [Check(result, "found"), Check(control, ""), None if ideal is None else Check(ideal, "")]
-    _verdicts.judge("manifold Table 1", Trial(*checks), "gpt2")
+    verdicts.judge("manifold Table 1", Trial(*checks), "gpt2")
     assert capsys.readouterr().out == f"manifold Table 1: {outcome}, on the paper's model. found\n"
 
 
 def test_the_papers_own_model_decides_over_a_stand_in():
     stand_in, own = ({"item": "manifold Figure 8", "model": model} for model in ("EleutherAI/pythia-70m", "pythia6.9b"))
-    assert [_verdicts.ran_on(verdict) for verdict in (stand_in, own)] == ["a stand-in", "the paper's model"]
-    assert _verdicts.ran_on({"item": "manifold Figure 2", "model": "points.csv"}) == "another source"
-    deciding = [_scorecard.deciding("manifold Figure 8", runs) for runs in ([], [stand_in], [stand_in, own])]
+    assert [verdicts.ran_on(verdict) for verdict in (stand_in, own)] == ["a stand-in", "the paper's model"]
+    assert verdicts.ran_on({"item": "manifold Figure 2", "model": "points.csv"}) == "another source"
+    deciding = [overview.deciding("manifold Figure 8", runs) for runs in ([], [stand_in], [stand_in, own])]
     assert deciding == [[], [stand_in], [own]]
 
 
@@ -166,9 +167,9 @@ def test_the_scorecard_leads_to_each_probed_models_figure(monkeypatch):
         for model in ("one", "other")
     ]
     shown = []
-    monkeypatch.setattr(_scorecard, "read_findings", lambda _: runs)
-    monkeypatch.setattr(_scorecard, "_display", lambda *parts: shown.append(parts[-1]))
-    _scorecard.scorecard("probing")
+    monkeypatch.setattr(overview, "read_findings", lambda _: runs)
+    monkeypatch.setattr(overview, "_display", lambda *parts: shown.append(parts[-1]))
+    overview.scorecard("probing")
     assert [shown[0].count(f'href="{run["link"]}"') for run in runs] == [1, 1]
 
 

@@ -11,7 +11,7 @@ from book._tools import compiling, downloads, lab, running
 from book._tools.crew import Crew
 from book._tools.outline import Page
 from book._tools.portable import Links, plain_markdown
-from tokengeo.report.findings import write_findings
+from tokengeo_book.findings import write_findings
 
 ROOT = Path(__file__).parents[1]
 HEADER = "---\njupytext:\n  text_representation: {extension: .md, format_name: myst}\n---\n\n"

@@ -12,7 +12,8 @@ import pytest
 
 import tokengeo as tg
 from book._tools.running import code_cells
-from tokengeo import published, shapes
+from tokengeo import shapes
+from tokengeo_book import published
 
 PARAMETERS, *CELLS = code_cells(nbformat.read(Path(__file__).parents[1] / "notebooks" / "fibertest.ipynb", 4))
 pytestmark = pytest.mark.filterwarnings("ignore:ranks reach")

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 import tokengeo as tg
 from book._tools.running import code_cells
 from tokengeo import shapes
-from tokengeo.studies import crossings, gallery, planted, survivors
+from tokengeo_book.studies import crossings, gallery, planted, survivors
 
 ROOT = Path(__file__).parents[1]
 

@@ -18,7 +18,9 @@ from tiny import AWKWARD
 
 from book._tools.outline import outline
 from book._tools.running import code_cells
-from tokengeo.report import _tables, _verdicts, page
+from tokengeo_book import page
+from tokengeo_book.page import tables
+from tokengeo_book.scorecard import verdicts
 
 ROOT = Path(__file__).parents[1]
 PARTS = outline(["gpt2"], ["gpt2"], "gpt2", full=False)
@@ -90,7 +92,7 @@ def test_each_criterion_and_its_control_are_stated_before_the_result():
             elif "judge(" in cell.source:
                 judged += 1
                 assert re.search(r"The paper's claim\..*Criterion\..*Control\.", section, re.DOTALL), cell.source
-    assert judged == sum(bool(item.success) for item in _verdicts.ITEMS.values()) - 1  # one cell judges both maps
+    assert judged == sum(bool(item.success) for item in verdicts.ITEMS.values()) - 1  # one cell judges both maps
 
 
 @pytest.mark.parametrize("token", [*AWKWARD, "`x`", "[a](b)", "_a_", "$x$", "\\"])
@@ -114,8 +116,8 @@ def test_a_findings_tables_become_rows():
 def test_a_download_has_every_row_in_full_and_keeps_tokens_as_text():
     tokens = ["=1+1", "007", ' "a",b', "\n", *map("t{}".format, range(1200))]
     table = pd.DataFrame({"token": tokens, "p": 1 / 3, "near": [["-x", " y"]] * 1204, "curve": [np.arange(9.0)] * 1204})
-    saved = pd.read_csv(io.BytesIO(_tables.as_csv(table)), encoding="utf-8-sig")
+    saved = pd.read_csv(io.BytesIO(tables.as_csv(table)), encoding="utf-8-sig")
     assert saved.token[:4].tolist() == ["'=1+1", "'007", '␣"a",b', "\\n"]
     assert saved.iloc[-1].to_dict() == {"token": "t1199", "p": 1 / 3, "near": "'-x ␣y"}
-    assert "1,204 rows, of which the first 1,000 are shown" in _tables.as_html(table, "share", "all")
-    assert "download" not in _tables.as_html(table.head(), "share", "few")
+    assert "1,204 rows, of which the first 1,000 are shown" in tables.as_html(table, "share", "all")
+    assert "download" not in tables.as_html(table.head(), "share", "few")

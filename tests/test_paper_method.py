@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import tokengeo as tg
-from tokengeo import cfar, published, shapes
-from tokengeo.studies import manifold
-from tokengeo.studies._criteria import tables
+from tokengeo import cfar, shapes
 from tokengeo.verdicts import holm
 from tokengeo.vocabulary import Vocabulary
+from tokengeo_book import published
+from tokengeo_book.studies import manifold
+from tokengeo_book.studies._criteria import tables
 
 
 def plain_strata(radii, low, high, alpha, window, most):

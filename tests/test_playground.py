@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import tokengeo as tg
-from tokengeo.plots._playground import playground
+from tokengeo_book.plots._playground import playground
 
 PAGE = '<!doctype html><meta name="viewport" content="width=device-width"><body style="height: 300vh">'
 ARTEFACT = {"shape": "disk", "noise": 1.5, "hidden": 128, "clump": 60}

@@ -10,7 +10,8 @@ from scipy.spatial.distance import cdist
 import tokengeo as tg
 from tokengeo import shapes
 from tokengeo.probing.local import LocalModel
-from tokengeo.studies import _recorded, homology, implant_trials, implants, one_pass, prompts, recovery, steps, whole
+from tokengeo_book import records
+from tokengeo_book.studies import homology, implant_trials, implants, one_pass, prompts, recovery, steps, whole
 
 
 @pytest.mark.parametrize("prefix", ["", " the"])
@@ -61,7 +62,7 @@ def test_a_record_serves_its_own_settings_alone(tmp_path, monkeypatch):
     runs = iter(range(9))
 
     def ask(again=False, **settings):
-        found = _recorded.recorded("study", lambda: {"run": next(runs)}, again, **settings)
+        found = records.recorded("study", lambda: {"run": next(runs)}, again, **settings)
         return found["run"], found["recorded"]
 
     assert [ask(size=(1, 2)), ask(again=True, size=(1, 2)), ask(size=(1, 2))] == [(0, False), (1, False), (1, True)]

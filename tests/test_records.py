@@ -8,7 +8,7 @@ import nbformat
 import pytest
 
 from book._tools import running
-from tokengeo.studies import benchmark
+from tokengeo_book.studies import benchmark
 
 ROOT = Path(__file__).parents[1]
 # notebook: (its smaller parameters, what its record must hold)

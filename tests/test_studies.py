@@ -9,13 +9,14 @@ import torch
 from scipy.spatial.distance import jensenshannon
 
 import tokengeo as tg
-from tokengeo import published, shapes
+from tokengeo import shapes
 from tokengeo.answers import maps
 from tokengeo.cache import fingerprint
-from tokengeo.plots import curves
-from tokengeo.report.findings import write_record
-from tokengeo.studies import behaviour, calibration, manifold, projections, prompts, recovery, sensitivity
 from tokengeo.vocabulary import STRAY, Vocabulary, visible
+from tokengeo_book import published
+from tokengeo_book.plots import curves
+from tokengeo_book.records import write_record
+from tokengeo_book.studies import behaviour, calibration, manifold, projections, prompts, recovery, sensitivity
 
 rng = np.random.default_rng(0)
 

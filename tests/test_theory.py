@@ -5,9 +5,11 @@ from hypothesis import strategies as st
 from scipy import integrate
 
 import tokengeo as tg
-from tokengeo import published, shapes
-from tokengeo.autoregression import autoregression, examine, jacobian, shift, torus, toy_probe
+from tokengeo import shapes
+from tokengeo.autoregression import autoregression, shift
 from tokengeo.curves import local_dimension
+from tokengeo_book import published
+from tokengeo_book.studies.toy_process import examine, jacobian, torus, toy_probe
 
 
 def test_theorem_2_gives_the_published_table():

@@ -60,7 +60,9 @@ def offline_hub(folder, model):
         save(name)
     embedding += np.random.default_rng(0).normal(scale=0.01, size=embedding.shape)
     save(DISTILLED)
-    save_tiny_bert(snapshot(ENCODER), (ROOT / "tokengeo" / "studies" / "_polysemy.csv").read_text("utf-8"))
+    save_tiny_bert(
+        snapshot(ENCODER), (ROOT / "book" / "tokengeo_book" / "studies" / "_polysemy.csv").read_text("utf-8")
+    )
 
 
 def offline(folder):

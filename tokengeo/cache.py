@@ -13,7 +13,6 @@ from numpy.lib.format import read_array
 from platformdirs import user_cache_path
 from xxhash import xxh3_128
 
-from .hashing import digest as digest
 from .storage import atomic
 from .work import row_blocks
 

@@ -25,7 +25,7 @@ jobs:
       - uses: actions/cache@v5
         with:
           path: build/cache
-          key: results-${{ hashFiles('constraints.txt', 'tokengeo/**') }}
+          key: results-${{ hashFiles('constraints.txt', 'tokengeo/**', 'book/tokengeo_book/**') }}
       - id: pages
         uses: actions/configure-pages@v6
       - run: make book

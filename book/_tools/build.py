@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 from glob import glob
 from pathlib import Path
 
-from tokengeo.report.findings import write_findings
+from tokengeo_book.findings import write_findings
 
 from . import running, staging
 from .compiling import compile_book

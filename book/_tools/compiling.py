@@ -10,7 +10,7 @@ from pathlib import Path
 import nbformat
 import yaml
 
-from tokengeo.report.findings import build_folder
+from tokengeo_book.findings import build_folder
 
 from . import downloads, markup, proof, running, staging
 from .outline import Page

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import tempfile
+import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,12 +16,13 @@ import nbformat
 from hatchling.builders.wheel import WheelBuilder
 
 from tokengeo import __version__
-from tokengeo.report.findings import SHIPPED, build_folder
+from tokengeo_book.findings import SHIPPED, build_folder
 
 from . import blanks, running, staging
 from .outline import Page
 from .portable import Links, file_name, portable
 
+LESSONS = Path("book", "tokengeo_book")
 FOLDER = "notebooks"  # on the site
 WHEEL = f"tokengeo-{__version__}-py3-none-any.whl"
 NOTEBOOK_LINK = re.compile(rf'href="(?:\.\./)*{FOLDER}/([^"/]+\.ipynb)" download(?:="")?')
@@ -84,16 +86,18 @@ def _embed_notebooks(site: Path) -> None:
 
 
 def _build_wheel(folder: Path) -> None:
-    """The package, with the findings and records that the book's pages read."""
+    """The package and the lessons, with the findings and records that this build's pages read."""
+    config = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))
+    packages = config["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
+    packages.append(LESSONS.as_posix())
     with tempfile.TemporaryDirectory() as project:
-        for name in ("pyproject.toml", "README.md"):
-            shutil.copy(name, project)
-        package = shutil.copytree("tokengeo", Path(project, "tokengeo"), ignore=shutil.ignore_patterns("__pycache__"))
-        shipped = package / "report" / SHIPPED.name
-        for source in (Path("book", "records"), build_folder() / "records", build_folder() / "findings"):
-            if source.is_dir():
-                shutil.copytree(source, shipped / source.name, dirs_exist_ok=True)
-        list(WheelBuilder(project).build(directory=str(folder), versions=["standard"]))
+        shutil.copy("README.md", project)
+        for package in packages:
+            shutil.copytree(package, Path(project, package), ignore=shutil.ignore_patterns("__pycache__"))
+        for made, shipped in {"records": "records", "findings": SHIPPED.name}.items():
+            if (build_folder() / made).is_dir():
+                shutil.copytree(build_folder() / made, project / LESSONS / shipped, dirs_exist_ok=True)
+        list(WheelBuilder(project, config=config).build(directory=str(folder), versions=["standard"]))
 
 
 def with_offer(prose: str, page: Page, home: Home | None) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 import nbformat
 
 from tokengeo.cache import digest
-from tokengeo.report.findings import build_folder
+from tokengeo_book.findings import build_folder
 
 from . import downloads
 from .build import add_models, chosen_outline

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tokengeo import published
 from tokengeo.cache import digest
+from tokengeo_book import published
 
 DISTILLED = "distilbert/distilgpt2"
 ENCODER = "google-bert/bert-base-uncased"

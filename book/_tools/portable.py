@@ -23,7 +23,7 @@ COLLAPSED = " Those that only draw or write prose are collapsed, as are the solu
 GATHERS = " This page reports on others, and reads what they found in the build that made your copy of the package."
 INSTALL = """from importlib.util import find_spec
 
-if not find_spec("tokengeo"):  # as on Colab; if pip then asks for a restart, restart and run all again
+if not find_spec("tokengeo_book"):  # as on Colab; if pip then asks for a restart, restart and run all again
     %pip install --quiet "tokengeo[notebooks] @ {wheel}\""""
 
 

@@ -11,8 +11,8 @@ import nbformat
 import papermill
 
 from tokengeo.cache import digest
-from tokengeo.report.findings import build_folder
 from tokengeo.storage import atomic
+from tokengeo_book.findings import build_folder
 
 from . import states
 from .kernels import Kernel

@@ -9,10 +9,10 @@ from typing import Any
 
 import nbformat
 
-from tokengeo import published
-from tokengeo.plots.interactive import PLOTLY_URL
-from tokengeo.report.findings import Finding
-from tokengeo.report.page import FINDING, plain
+from tokengeo_book import published
+from tokengeo_book.findings import Finding
+from tokengeo_book.page import FINDING, plain
+from tokengeo_book.plots.interactive import PLOTLY_URL
 
 from . import markup
 from .outline import Page

@@ -10,9 +10,10 @@ from typing import Any
 
 from IPython import get_ipython
 
+PACKAGES = ("tokengeo", "tokengeo_book")
 GATHERED = ("findings", "records")  # folders through which one run passes figures to another
 
-_package = Path(find_spec("tokengeo").origin).parent
+_folders = [Path(find_spec(package).origin).parent for package in PACKAGES]
 _opened: set[str] = set()
 _notes: list[Path] = []  # the last is the present page's
 
@@ -31,7 +32,7 @@ def begin_page(note: str) -> None:
 
 
 def _ours() -> list[str]:
-    return [name for name in list(sys.modules) if name.partition(".")[0] == "tokengeo"]
+    return [name for name in list(sys.modules) if name.partition(".")[0] in PACKAGES]
 
 
 def _hear(event: str, arguments: tuple) -> None:
@@ -41,7 +42,7 @@ def _hear(event: str, arguments: tuple) -> None:
 
 
 def _is_our_data(path: Path) -> bool:
-    in_package = path.is_relative_to(_package) and path.suffix != ".py" and "__pycache__" not in path.parts
+    in_package = any(map(path.is_relative_to, _folders)) and path.suffix != ".py" and "__pycache__" not in path.parts
     return in_package or (path.parent.name in GATHERED and path.suffix == ".json")
 
 

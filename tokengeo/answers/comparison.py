@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..cloud import draw
-from ..result import Result, load_result
-from ..result_files import is_saved_result
+from tokengeo.cloud import draw
+from tokengeo.result import Result, load_result
+from tokengeo.result_files import is_saved_result
+
 from . import svg, wording
 
 MOST_DOTS = 4000

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import __version__
-from ..result import Result
-from ..storage import atomic, begins_with, check_writable
+from tokengeo import __version__
+from tokengeo.result import Result
+from tokengeo.storage import atomic, begins_with, check_writable
+
 from . import maps, svg, wording
 from .comparison import compare
 from .explanation import as_code

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ..cloud import draw
-from ..directional import direction_scores
+from tokengeo.cloud import draw
+from tokengeo.directional import direction_scores
+
 from . import svg, wording
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from tokengeo.result import Result
 
 DIRECTIONS = 100  # neighbours, as `directions` takes by default
 REFERENCE = 200  # tested points among whose scores a token's are placed

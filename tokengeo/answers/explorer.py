@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..hashing import digest
-from ..result import Result
-from ..vocabulary import visible
-from ..work import spans
+from tokengeo.hashing import digest
+from tokengeo.result import Result
+from tokengeo.vocabulary import visible
+from tokengeo.work import spans
+
 from . import maps, svg, wording
 
 CURVE_POINTS = 24  # ranks at which a curve is kept, besides its boundaries

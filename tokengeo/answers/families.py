@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ..checks import check_count
+from tokengeo.checks import check_count
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from tokengeo.result import Result
 
 
 def joined(ids: np.ndarray, near: np.ndarray) -> np.ndarray:

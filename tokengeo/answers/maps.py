@@ -6,10 +6,10 @@ from importlib.metadata import version
 import numpy as np
 import pandas as pd
 
-from ..cache import Arrays, cached, digest
-from ..cloud import draw
-from ..result import Result
-from ..work import CORES
+from tokengeo.cache import Arrays, cached, digest
+from tokengeo.cloud import draw
+from tokengeo.result import Result
+from tokengeo.work import CORES
 
 MOST_MAPPED = 60_000  # t-SNE's exact neighbours take time with the square of this
 CLUSTERS = 16

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import result_files
-from ..cache import Arrays, cached, digest
-from ..cloud import Cloud
-from ..result import Result, load_result
-from ..sources import load_on
+from tokengeo import result_files
+from tokengeo.cache import Arrays, cached, digest
+from tokengeo.cloud import Cloud
+from tokengeo.result import Result, load_result
+from tokengeo.sources import load_on
+
 from .document import Part
 
 TEST_OPTIONS = ("alpha", "ranks", "window", "max_strata", "precision", "tokens", "sample", "seed", "metric")
@@ -51,7 +52,7 @@ def _code() -> list[str]:
 
 
 def _packed(cloud: Cloud, device: str, curves: bool, settings: dict[str, Any]) -> Arrays:
-    from ..fiber import fibertest
+    from tokengeo.fiber import fibertest
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ..vocabulary import Vocabulary, readable
+from tokengeo.vocabulary import Vocabulary, readable
+
 from . import wording
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from tokengeo.result import Result
 
 
 def has_tokenizer(summary: dict) -> bool:
@@ -18,7 +19,7 @@ def has_tokenizer(summary: dict) -> bool:
 
 
 def for_text(result: "Result", text: str) -> pd.DataFrame:
-    from ..sources.encoding import encode
+    from tokengeo.sources.encoding import encode
 
     summary = result.summary
     if not isinstance(text, str):

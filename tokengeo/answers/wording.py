@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from tokengeo.result import Result
 
 GROUPS = ("Nearest", "Just inside the boundary", "Just outside it")
 NEAREST, EITHER_SIDE = 6, 5  # how many neighbours those groups name

@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from ..cache import Arrays, cached, digest, fingerprint
-from ..checks import MAX_NEIGHBOURS, check_choice, check_count, check_ids
-from ..cloud import Cloud, as_points
-from ..sources import load_on
-from ..work import on_device, resolve_device, row_blocks
+from tokengeo.cache import Arrays, cached, digest, fingerprint
+from tokengeo.checks import MAX_NEIGHBOURS, check_choice, check_count, check_ids
+from tokengeo.cloud import Cloud, as_points
+from tokengeo.sources import load_on
+from tokengeo.work import on_device, resolve_device, row_blocks
+
 from .frame import Frame
 
 METRICS = ("euclidean", "cosine")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..work import release_pages, row_blocks, spans
+from tokengeo.work import release_pages, row_blocks, spans
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 import numpy as np
 import torch
 
-from ..work import progress, row_blocks, spans
+from tokengeo.work import progress, row_blocks, spans
+
 from .frame import Frame, error_share
 
 SPARE = 256  # candidates beyond k, measured only where the first few prove nothing

@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from ..work import CORES, in_parallel, progress, row_blocks, spans
+from tokengeo.work import CORES, in_parallel, progress, row_blocks, spans
+
 from . import kernels
 from .frame import Frame, error_share, take
 from .tiled import nearest_first

@@ -5,7 +5,8 @@ from threading import Lock
 
 import numpy as np
 
-from ..work import in_parallel, row_blocks, spans
+from tokengeo.work import in_parallel, row_blocks, spans
+
 from . import kernels
 from .frame import Frame, error_share
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..work import BLOCK_VALUES, CORES, spans
+from tokengeo.work import BLOCK_VALUES, CORES, spans
+
 from .frame import Frame
 
 MAX_WIDTH = 5

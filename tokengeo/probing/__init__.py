@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import cache
-from ..bounds import probing_bound
-from ..checks import check_choice, check_count, check_ids, check_shape
-from ..sources.probed import Probed
-from ..vocabulary import Tokens, Vocabulary, texts_and_ids
+from tokengeo import cache
+from tokengeo.bounds import probing_bound
+from tokengeo.checks import check_choice, check_count, check_ids, check_shape
+from tokengeo.sources.probed import Probed
+from tokengeo.vocabulary import Tokens, Vocabulary, texts_and_ids
+
 from .plan import OTHER_PREFIXES, Plan
 from .runs import run_in, was_begun
 
@@ -77,7 +78,7 @@ def probe(
     plan = Plan.checked(option, m, ell, repeats, feedback, seed)
     check_count("batch_size", batch_size)
     check_choice("dtype", dtype, ("float32", "bfloat16", "float16"))
-    from ..sources.hub import locate
+    from tokengeo.sources.hub import locate
 
     files = locate(model, revision)
 

@@ -13,11 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import cache
-from ..checks import check_count, check_shape
-from ..cloud import Cloud
-from ..sources.probed import Probed
-from ..work import BLOCK_VALUES, spans
+from tokengeo import cache
+from tokengeo.checks import check_count, check_shape
+from tokengeo.cloud import Cloud
+from tokengeo.sources.probed import Probed
+from tokengeo.work import BLOCK_VALUES, spans
+
 from .runs import run_in
 
 MOST_PROMPTS = 16_384  # their products with one another take 2 GB
@@ -75,7 +76,7 @@ def probe_columns(
     if not (0 <= power <= 1 and 0 <= stretch <= 1000):
         raise ValueError(f"power runs from 0 to 1 and stretch from 0 to 1,000, but they are {power} and {stretch}.")
     check_count("batch_size", batch_size)
-    from ..sources.hub import locate
+    from tokengeo.sources.hub import locate
 
     files = locate(model, revision)
 

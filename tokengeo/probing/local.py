@@ -6,8 +6,9 @@ from typing import Any
 
 import torch
 
-from ..sources.hub import ModelFiles
-from ..sources.models import load_network
+from tokengeo.sources.hub import ModelFiles
+from tokengeo.sources.models import load_network
+
 from .measure import Advance
 
 

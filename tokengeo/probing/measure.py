@@ -6,7 +6,8 @@ from typing import Protocol
 import numpy as np
 import torch
 
-from ..work import spans
+from tokengeo.work import spans
+
 from .plan import Plan
 
 Advance = Callable[[torch.Tensor], torch.Tensor]

@@ -11,8 +11,8 @@ import numpy as np
 from filelock import FileLock, Timeout
 from numpy.lib.format import open_memmap
 
-from .. import __version__
-from ..sources.probed import (
+from tokengeo import __version__
+from tokengeo.sources.probed import (
     FILES,
     FORMAT_VERSION,
     POINTS,
@@ -27,8 +27,8 @@ from ..sources.probed import (
     read_files,
     read_state,
 )
-from ..storage import atomic
-from ..work import progress, spans
+from tokengeo.storage import atomic
+from tokengeo.work import progress, spans
 
 
 class Respondent(Protocol):

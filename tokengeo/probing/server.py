@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ..work import spans
+from tokengeo.work import spans
+
 from .connection import Connection
 from .measure import Advance
 

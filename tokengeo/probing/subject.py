@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ..sources import models
-from ..sources.hub import ModelFiles
-from ..work import on_device
+from tokengeo.sources import models
+from tokengeo.sources.hub import ModelFiles
+from tokengeo.work import on_device
+
 from .connection import Connection
 from .local import LocalModel
 from .server import Server

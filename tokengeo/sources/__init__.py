@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..checks import check_choice
-from ..cloud import PRECISIONS, Cloud, as_points, new_cloud
+from tokengeo.checks import check_choice
+from tokengeo.cloud import PRECISIONS, Cloud, as_points, new_cloud
+
 from . import arrays, formats, frames, tables
 from .probed import load_probe
 from .word2vec import read_word2vec

@@ -14,7 +14,8 @@ import numpy as np
 from numpy.lib import format as npy
 from safetensors import SafetensorError, safe_open
 
-from ..checks import check_shape
+from tokengeo.checks import check_shape
+
 from .formats import sniff
 
 SUFFIXES = (".npy", ".npz", ".pt", ".pth", ".bin", ".safetensors")

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_integer_dtype, is_numeric_dtype
 
-from ..cloud import Cloud, new_cloud
+from tokengeo.cloud import Cloud, new_cloud
+
 from .vectors import is_whole, stack, vector_width
 
 LABEL_NAMES = {"label", "labels", "token", "tokens", "word", "words", "name", "id", "token_id", "term", "text"}

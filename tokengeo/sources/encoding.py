@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tokenizers
 
-from ..cache import Arrays, cached, digest
+from tokengeo.cache import Arrays, cached, digest
 
 
 def encode(model: str, revision: str, text: str) -> tuple[list[int], list[str]]:

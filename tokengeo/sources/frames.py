@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..checks import check_shape
+from tokengeo.checks import check_shape
+
 from .columns import Column, ColumnName, Table, choose
 
 

@@ -6,9 +6,10 @@ from typing import Any
 import gguf
 import numpy as np
 
-from ..checks import check_choice, check_shape
-from ..cloud import Cloud, new_cloud
-from ..work import spans
+from tokengeo.checks import check_choice, check_shape
+from tokengeo.cloud import Cloud, new_cloud
+from tokengeo.work import spans
+
 from .arrays import readable
 
 INPUT, OUTPUT = "token_embd.weight", "output.weight"

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import torch
 
-from ..checks import check_shape
-from ..cloud import Cloud, new_cloud
-from ..work import on_device, progress, spans
+from tokengeo.checks import check_shape
+from tokengeo.cloud import Cloud, new_cloud
+from tokengeo.work import on_device, progress, spans
+
 from .hub import ModelFiles
 from .models import context_length, load_config, load_network, quietly, require_tokenizer, special_tokens, text_part
 

@@ -11,8 +11,8 @@ import httpx2
 import huggingface_hub as hf
 from huggingface_hub import errors
 
-from ..cache import digest
-from ..work import progress, spans
+from tokengeo.cache import digest
+from tokengeo.work import progress, spans
 
 ALIASES = {
     "gpt2": "openai-community/gpt2",

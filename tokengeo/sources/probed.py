@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.format import open_memmap
 
-from ..cloud import Cloud
-from ..storage import read_versioned
-from ..whitening import whitened_halves
-from ..work import row_blocks
+from tokengeo.cloud import Cloud
+from tokengeo.storage import read_versioned
+from tokengeo.whitening import whitened_halves
+from tokengeo.work import row_blocks
 
 FORMAT_VERSION = 2
 MOST_BYTES_IN_MEMORY = 2**28

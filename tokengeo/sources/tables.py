@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..checks import MAX_POINTS, check_choice, check_count, check_shape
+from tokengeo.checks import MAX_POINTS, check_choice, check_count, check_shape
+
 from .columns import LABEL_NAMES, Column, ColumnName, Roles, Table, choose
 from .dialect import SAMPLE_LINES, Lines, find_quoting, find_separator, long_cells, records, with_whole_keys
 from .formats import unpacked

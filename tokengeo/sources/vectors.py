@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..checks import check_shape
+from tokengeo.checks import check_shape
 
 SAMPLE_CELLS = 20
 # [1, 2], (1, 2), {1,2}, [[1 2]], tensor([1, 2]) and array([1, 2], dtype=float32)

@@ -11,9 +11,10 @@ from typing import Any
 import huggingface_hub as hf
 import numpy as np
 
-from ..cache import Arrays, cached, digest
-from ..checks import check_shape
-from ..cloud import Cloud, as_points, float_type, new_cloud
+from tokengeo.cache import Arrays, cached, digest
+from tokengeo.checks import check_shape
+from tokengeo.cloud import Cloud, as_points, float_type, new_cloud
+
 from .arrays import Stored, Tensors, check_unscaled, open_tensors, quantised
 from .hub import ModelFiles
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..checks import check_shape
+from tokengeo.checks import check_shape
+
 from .formats import unpacked
 
 

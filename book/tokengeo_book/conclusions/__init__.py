@@ -1,0 +1,1 @@
+"""Sentences that take their wording from a study's figures."""

@@ -1,0 +1,48 @@
+"""Tokens and numbers as they stand in prose."""
+
+import re
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tokengeo.vocabulary import visible
+
+
+def plain(text: str) -> str:
+    """Text that neither Markdown nor HTML will read as markup."""
+    return re.sub(r"[^\w ]|_", lambda found: f"&#{ord(found[0])};", text)
+
+
+def code(*tokens: str) -> str:
+    """Tokens for `say`: as themselves, with whitespace made visible."""
+    return ", ".join(f'<code class="token">{plain(visible(token))}</code>' for token in tokens)
+
+
+def number(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if value is None or pd.isna(value):
+        return "–"
+    if isinstance(value, Integral) or abs(value) >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.3g}" if abs(value) >= 1e-3 or value == 0 else re.sub(r"(\.0)?e-0?", "e-", f"{value:.1e}")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def joined(parts: Iterable[str]) -> str:
+    """`a, b and c`."""
+    *most, last = list(parts) or [""]
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def origin(run: Mapping[Any, Any], command: str = "make book FULL=1") -> str:
+    """Whether a study's figures are `recorded`."""
+    if run["recorded"]:
+        return f"**These figures are recorded**, from a run with the same settings, and `{command}` makes them again."
+    return "These figures were computed in this build."

@@ -1,0 +1,1 @@
+"""The papers' numbered items, and what a build found for each."""

@@ -1,0 +1,1 @@
+"""The book's experiments. Each returns a table, which a notebook shows. They need the `notebooks` extra."""

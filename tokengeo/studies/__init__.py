@@ -1,1 +1,0 @@
-"""The book's experiments. Each returns a table, which a notebook shows. They need the `book` extra."""
