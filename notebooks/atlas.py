@@ -34,22 +34,20 @@ import matplotlib.pyplot as plt
 import pandas as pd
 
 import tokengeo as tg
-from tokengeo.vocabulary import Vocabulary
 from tokengeo_book.page import begin, say, show
 from tokengeo_book.plots import charts, scatter
 from tokengeo_book.studies import manifold, projections
+from tokengeo_book.tokens import kinds_of, named, whole_vocabulary
 
 begin()
 
 # %%
 result = tg.fibertest(model)
 cloud = tg.load(model, result.summary["precision"])
-words, tokens = Vocabulary.of(cloud), result.tokens
+words, tokens = whole_vocabulary(cloud), result.tokens
 print(f"{len(tokens):,} tokens, of which {tokens.rejects_manifold.sum():,} reject")
 
 # %% tags=["remove-input"]
-from IPython.display import display
-
 from tokengeo_book import published
 from tokengeo_book.findings import map_figures
 from tokengeo_book.page.words import code, counted, joined, plain
@@ -157,22 +155,19 @@ interactive.explore(result, layout)
 #
 # ## One neighbourhood in three dimensions
 #
-# The paper's second version opens with such a view. Drag to turn it.
+# The paper's second version opens with such a view. Here it is from three sides.
 
 # %% tags=["remove-input"]
-centre = words.find_one(token) if token is not None else int(tokens.p_manifold.argmin())
+centre = words.id_of(token) if token is not None else int(tokens.p_manifold.argmin())
 say(
     f"These are the tokens nearest to {code(words.texts[centre])}, which is ringed, on their own principal axes."
 )
-display(
-    interactive.token_map(
-        projections.neighbourhood(cloud, result, centre), words, "neighbourhood"
-    )
-)
+scatter.neighbourhood(projections.neighbourhood(cloud, result, centre))
+plt.show()
 
 # %% [markdown]
-# *Figure.* One token's 200 nearest, coloured by p-value. Three axes hold little of a space this wide, so the view can
-# suggest a cluster, but cannot show or rule out a singularity.
+# *Figure.* One token's 200 nearest on each pair of their first three principal axes, coloured by p after Holm. Three
+# axes hold little of a space this wide, so the view can suggest a cluster, but cannot show or rule out a singularity.
 #
 # ## The claims in words
 #
@@ -189,7 +184,7 @@ display(
 # Mistral's are of both kinds.
 
 # %%
-kinds = words.kinds()
+kinds = kinds_of(words)
 rates = manifold.against_base_rate(tokens.rejects_manifold, kinds)
 show(rates)
 
@@ -231,7 +226,7 @@ say(f"Among these {counted(low.sum(), 'token')}, {manifold.departures(low_rates)
 # %%
 print(f"Under 1: {(tokens.fiber_dimension < 1).sum():,} of {len(tokens):,} tokens")
 lowest = tokens.nsmallest(5, "fiber_dimension")
-show(words.named(lowest[["token_id", "fiber_dimension"]]))
+show(named(lowest[["token_id", "fiber_dimension"]], words))
 
 # %% [markdown]
 # ### Do rejected tokens have fewer synonyms?

@@ -32,10 +32,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 import tokengeo as tg
-from tokengeo.vocabulary import Vocabulary
 from tokengeo_book.page import begin, code, say, show
 from tokengeo_book.plots import charts
 from tokengeo_book.studies import behaviour
+from tokengeo_book.tokens import whole_vocabulary
 
 begin()
 
@@ -155,7 +155,7 @@ keep("trends", trends=trends)
 # **1.** Is the matching good? List a few pairs, and compare the norms.
 
 # %% tags=["solution"]
-words, norms = Vocabulary.of(cloud), np.linalg.norm(cloud.points, axis=1)
+words, norms = whole_vocabulary(cloud), np.linalg.norm(cloud.points, axis=1)
 for name, (ids, controls) in pairs.items():
     examples = [
         f"{code(words.texts[case])} with {code(words.texts[control])}"

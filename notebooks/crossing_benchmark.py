@@ -28,7 +28,7 @@ import os
 import tempfile
 from unittest.mock import patch
 
-from tokengeo.work import CORES
+from tokengeo._util.parallel import CORES
 from tokengeo_book.page import begin, listed
 from tokengeo_book.records import write_record
 from tokengeo_book.studies import crossings

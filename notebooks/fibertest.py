@@ -57,29 +57,15 @@ encoding_errors = None
 import matplotlib.pyplot as plt
 
 import tokengeo as tg
-from tokengeo.vocabulary import Vocabulary
 from tokengeo_book import published
-from tokengeo_book.page import begin, code, listed, number, say, show
+from tokengeo_book.page import LOAD_OPTIONS, begin, code, listed, number, say, show
 from tokengeo_book.plots import curves, panels
 from tokengeo_book.studies import manifold
+from tokengeo_book.tokens import named, whole_vocabulary
 
 begin()
-options = {
-    "revision": revision,
-    "embedding": embedding,
-    "layer": layer,
-    "text": text,
-    "device": device,
-    "key": key,
-    "label_column": label_column,
-    "drop_columns": None if drop_columns is None else listed(drop_columns),
-    "header": header,
-    "sep": sep,
-    "decimal": decimal,
-    "skip_rows": skip_rows,
-    "encoding": encoding,
-    "encoding_errors": encoding_errors,
-}
+options = {name: globals()[name] for name in LOAD_OPTIONS}
+options["drop_columns"] = None if drop_columns is None else listed(drop_columns)
 settings = {
     "precision": precision,
     "ranks": listed(ranks),
@@ -96,7 +82,7 @@ cloud = tg.load(model, **options)
 result = tg.fibertest(cloud, method, alpha, **settings)
 summary = result.summary
 cloud = cloud.rounded(summary["precision"])  # the very points that were tested
-words = Vocabulary.of(cloud)
+words = whole_vocabulary(cloud)
 print(f"{summary['points']:,} points in {summary['latent_dimension']:,} dimensions")
 
 # %% tags=["remove-input"]
@@ -248,8 +234,8 @@ keep(
     summary=summary,
     violations=violations,
     control=tables.control_run(cloud, result, words) if printed else None,
-    rejected=list(words.named(result.tokens.query("rejects_manifold")).token),
-    texts=words.texts,
+    rejected=list(named(result.tokens.query("rejects_manifold"), words).token),
+    texts=list(words.texts),
 )
 
 # %% [markdown]
@@ -262,7 +248,9 @@ keep(
 # %% tags=["remove-input"]
 in_the_paper = ["$", "#", "¢"] if is_vocabulary and tokens is None else []
 asked = in_the_paper if tokens is None else listed(tokens)
-ids, absent = words.find(asked)
+found_for = {name: manifold.every_reading(name, words) for name in asked}
+ids = [token for found in found_for.values() for token in found]
+absent = [name for name, found in found_for.items() if not found]
 say(
     f"The paper shows three tokens of GPT-2. There, {code('$')} and {code('#')} have changes of slope that a fiber",
     f"bundle allows, and {code('¢')} has a rise, which it does not allow.",
@@ -298,9 +286,9 @@ else:
 say(
     f"Two tokens could be the paper's ¢. Typing it gives the whole character, {code('¢')}.",
     r"The vocabulary also spells the lone byte `\xa2` that way. Both are shown.",
-    when="¢" in asked and len(words.find("¢")[0]) == 2,
+    when=len(found_for.get("¢", [])) == 2,
 )
-show(words.named(changes))
+show(named(changes, words))
 
 # %% [markdown]
 # ## Exercises
@@ -328,7 +316,7 @@ ranked = result.tokens.fiber_dimension.dropna().sort_values().index
 rows = {"typical": ranked[len(ranked) // 2], "lowest": ranked[0]}
 (ax,) = panels()
 for name, row in rows.items():
-    shown = words.shown(result.tokens.token_id[row])
+    (shown,) = words.shown([result.tokens.token_id[row]])
     curves.curve(ax, result.radii[row], label=f"{name}: {shown}")
 plt.show()
 for name, row in rows.items():

@@ -37,11 +37,10 @@ import pandas as pd
 
 import tokengeo as tg
 from tokengeo import shapes
-from tokengeo.cloud import draw
-from tokengeo.vocabulary import Vocabulary
 from tokengeo_book.page import begin, number, say, show
 from tokengeo_book.plots import curves, panels
 from tokengeo_book.studies import sensitivity
+from tokengeo_book.tokens import named, seeded_sample, whole_vocabulary
 
 begin()
 warnings.filterwarnings("ignore", ".* hubs are in most")  # we leave them in on purpose
@@ -59,10 +58,10 @@ warnings.filterwarnings("ignore", ".* hubs are in most")  # we leave them in on 
 
 # %%
 cloud = tg.load(model)
-words = Vocabulary.of(cloud)
+words = whole_vocabulary(cloud)
 frequent = tg.hubs(cloud, top or 100)
 hubs = frequent.attrs["hubs"] if top is None else list(frequent.token_id[:top])
-show(words.named(frequent), name="hubs")
+show(named(frequent, words), name="hubs")
 
 # %% tags=["remove-input"]
 from tokengeo_book import published
@@ -114,7 +113,7 @@ say(f"This is {code(words.texts[typical])}, the token with the median fiber dime
 # Both methods use the stored weights here.
 
 # %%
-at_random = draw(cloud.token_ids, len(hubs), seed)
+at_random = seeded_sample(cloud.token_ids, len(hubs), seed)
 removed = {"nothing": [], "hubs": hubs, "random": at_random}
 effects = sensitivity.removals(cloud, removed, precision="stored")
 show(effects)

@@ -37,7 +37,7 @@ import numpy as np
 import pandas as pd
 
 import tokengeo as tg
-from tokengeo.whitening import on_sphere, whiten
+from tokengeo.sources.whitening import on_sphere, whiten
 from tokengeo_book.page import begin, listed, say, show
 from tokengeo_book.plots import charts
 from tokengeo_book.studies import recovery

@@ -38,9 +38,9 @@ import pandas as pd
 from sklearn.metrics import euclidean_distances
 
 import tokengeo as tg
-from tokengeo.vocabulary import Vocabulary
 from tokengeo_book.page import begin, say, show
 from tokengeo_book.studies import steps, whole
+from tokengeo_book.tokens import named, whole_vocabulary
 
 begin()
 
@@ -62,13 +62,12 @@ begin()
 
 # %%
 cloud = tg.load(model)
-words = Vocabulary.of(cloud)
+words = whole_vocabulary(cloud)
 run = whole.section_4(model, sample, token, seed, again=again, prefix=prefix)
 sizes = {"option": [1, 2, 3], "tokens": run["probed"], "coordinates": run["widths"]}
 show(pd.DataFrame(sizes))
 
 # %% tags=["remove-input"]
-from tokengeo.cloud import draw
 from tokengeo_book import published
 from tokengeo_book.conclusions import prompting
 from tokengeo_book.page import keep
@@ -77,6 +76,7 @@ from tokengeo_book.plots import charts, curves, panels
 from tokengeo_book.scorecard.verdicts import illustrate, judge
 from tokengeo_book.studies import prompts
 from tokengeo_book.studies._criteria import probing as criteria
+from tokengeo_book.tokens import seeded_sample
 
 illustrate(
     "probing Algorithm 1",
@@ -87,7 +87,7 @@ illustrate(
 say(origin(run, "make whole-probe"))
 if run["recorded"]:
     say(prompting.check(whole.probed_again(model, run)))
-asked = draw(cloud.token_ids, 200, seed)
+asked = seeded_sample(cloud.token_ids, 200, seed)
 alone = prompts.same_opening(model, asked) if prefix else None
 say(prompting.openings(prompts.same_opening(model, asked, prefix), alone))
 say(
@@ -214,14 +214,14 @@ say(prompting.without_the_clump(dimension, slopes))
 # %% tags=["remove-input"]
 example, (ax,) = run["example"], panels()
 for name, radii in whole.curves(run).items():
-    curves.by_rank(ax, radii / radii[10], label=name)
+    curves.curve(ax, radii / radii[10], label=name)
 curves.mark_ranks(
     ax,
     dimension.step[example],
     steps.SPAN * dimension.step[example],
     "the base's ranks",
 )
-ax.set(title=f"The token {words.shown(example)}", xlabel="radius / tenth radius")
+ax.set(title=f"The token {words.shown([example])[0]}", xlabel="radius / tenth radius")
 plt.show()
 
 # %% [markdown]
@@ -313,7 +313,7 @@ say(prompting.isolated(dimension))
 # {term}`glitch tokens <glitch token>` {cite:p}`land2024fishing`. First Figure 3's token, and a few at random.
 
 # %%
-show(words.named(pd.DataFrame(run["responses"])))
+show(named(pd.DataFrame(run["responses"]), words))
 
 # %% tags=["remove-input"]
 illustrate(
@@ -328,7 +328,7 @@ illustrate(
 
 # %%
 odd = pd.DataFrame(run["oddest"])
-show(words.named(odd))
+show(named(odd, words))
 print(f"In the central clump: {dimension.in_clump[odd.token_id].sum()} of {len(odd)}")
 
 # %% [markdown]

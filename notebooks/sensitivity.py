@@ -33,7 +33,7 @@ import pandas as pd
 from scipy.stats import spearmanr
 
 import tokengeo as tg
-from tokengeo.curves import local_dimension
+from tokengeo.detectors.curves import local_dimension
 from tokengeo_book.page import begin, say, show
 from tokengeo_book.studies import sensitivity
 

@@ -43,11 +43,11 @@ import pandas as pd
 
 import tokengeo as tg
 from tokengeo import shapes
-from tokengeo.cloud import draw
 from tokengeo_book.page import begin, say, show
 from tokengeo_book.plots import curves, panels, singularities
 from tokengeo_book.records import read_record
 from tokengeo_book.studies import planted, survivors
+from tokengeo_book.tokens import seeded_sample
 
 begin()
 
@@ -63,7 +63,7 @@ cloud = tg.load(model)
 result = tg.fibertest(cloud, "calibrated", exclude="hubs")
 hubs, tested = result.summary["exclude"], result.tokens.token_id.to_numpy()
 rejected = tested[result.tokens.rejects_manifold]
-at_random = draw(tested, len(rejected), seed)
+at_random = seeded_sample(tested, len(rejected), seed)
 families = survivors.families(cloud.points, rejected, hubs)
 by_chance = survivors.families(cloud.points, at_random, hubs)
 show(survivors.described(cloud, families, hubs))
@@ -119,7 +119,7 @@ plt.show()
 some, many = min(500, len(tested) // 10), min(2000, len(tested) // 4)
 frequent = tg.hubs(cloud, many).token_id
 removals = {f"the top {top:,} removed": frequent[:top] for top in (some, many)}
-removals[f"{many:,} removed at random"] = draw(cloud.token_ids, many, seed)
+removals[f"{many:,} removed at random"] = seeded_sample(cloud.token_ids, many, seed)
 by_removal = survivors.retested(cloud, result, removals)
 by_cosine = survivors.retested(cloud, result, {"cosine distance": []}, "cosine")
 fates = pd.concat([by_cosine, by_removal], ignore_index=True)

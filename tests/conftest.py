@@ -26,7 +26,7 @@ def own_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def gpt2(own_cache):
     """The real embedding. The download goes through the reader's cache, so that the tests work offline."""
-    from tokengeo import cache
+    from tokengeo._util import cache
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TOKENGEO_CACHE", READERS_CACHE)

@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import transformers
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.stats import spearmanr
 
 import tokengeo as tg
 from tokengeo import shapes
-from tokengeo.answers import families, wording
+from tokengeo.results import families, wording
 
 STORED = Path(__file__).with_name("stored")
 SHEET, ISLAND = 3000, 30

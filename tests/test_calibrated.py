@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy import stats
 
 import tokengeo as tg
-from tokengeo import calibrated, shapes, splits
+from tokengeo import shapes
+from tokengeo.detectors import calibrated, splits
 from tokengeo_book.studies.calibration import detection, raw_pvalues
 
 

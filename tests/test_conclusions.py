@@ -5,8 +5,7 @@ from itertools import product
 import pandas as pd
 import pytest
 
-from tokengeo_book.conclusions import headlines, prompting
-from tokengeo_book.conclusions import singularities as words
+from tokengeo_book.conclusions import headlines, prompting, singularities as words
 from tokengeo_book.findings import to_json, write_findings
 
 

@@ -3,13 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy import stats
 
 import tokengeo as tg
 from tokengeo import shapes
-from tokengeo.vocabulary import Vocabulary
+from tokengeo._tokens import Vocabulary
 from tokengeo_book import published
 from tokengeo_book.scorecard import overview, verdicts
 from tokengeo_book.studies import _evidence, manifold, prompts

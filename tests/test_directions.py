@@ -5,12 +5,11 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy import stats
 
 from tokengeo import shapes
-from tokengeo.directional import direction_scores, directions
+from tokengeo._directions import direction_scores, directions
 
 pytestmark = pytest.mark.filterwarnings("ignore:At .* neighbours are too few")
 SCORES = ["dimension", "edge", "crossing"]

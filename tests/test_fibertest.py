@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.spatial.distance import cdist
 
 import tokengeo as tg
 from tokengeo import shapes
-from tokengeo.verdicts import holm
+from tokengeo.detectors.verdicts import holm
 
 BALL = shapes.sphere(2400, 200).points
 CLUMPED = np.vstack([BALL, 0.03 * shapes.sphere(60, 200, seed=1).points])

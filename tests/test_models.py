@@ -9,7 +9,6 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 import tokengeo as tg
-from tokengeo import work
 
 
 @pytest.mark.parametrize("model", ["tiny_gpt2", "tiny_llama"])

@@ -3,14 +3,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.spatial.distance import cdist
 
 import tokengeo as tg
-from tokengeo import cache, counting, work
+from tokengeo import counting
+from tokengeo._util import cache
 from tokengeo.counting import gpu, kernels, streamed, tiled
-from tokengeo.counting.frame import Frame
+from tokengeo.counting.centring import Centring
 
 rng = np.random.default_rng(0)
 PLAIN = rng.normal(size=(1500, 24))
@@ -58,7 +58,7 @@ def test_some_rows_against_all_give_the_same_answer(name):
 def test_the_gpu_code_on_the_cpu(name, monkeypatch):
     monkeypatch.setattr(gpu, "free_bytes", lambda _: 2**25)
     points = tg.load(CLOUDS[name]).points
-    radii, ids, proved = gpu.nearest(points, Frame.around(points), np.arange(len(points)), 100, "cpu")
+    radii, ids, proved = gpu.nearest(points, Centring.around(points), np.arange(len(points)), 100, "cpu")
     hard = {"tight clump": 800, "two far clusters": 800, "far outlier": 1, "mostly one point": 1500}
     assert (~proved).sum() <= hard.get(name, 0)
     if name == "mostly one point":  # 900 equal distances at rank k prove nothing, so the CPU must redo those rows
@@ -73,7 +73,7 @@ def test_a_gpus_blocks_fit_its_free_memory_even_on_the_second_try(monkeypatch):
     points, free, norm, sizes = PLAIN[rng.integers(0, 10, 1500)], 2**23, torch.linalg.vector_norm, []
     monkeypatch.setattr(gpu, "free_bytes", lambda _: free)
     monkeypatch.setattr(torch.linalg, "vector_norm", lambda gaps, dim: sizes.append(gaps.shape) or norm(gaps, dim=dim))
-    gpu.nearest(points, Frame.around(points), np.arange(300), 10, "cpu")
+    gpu.nearest(points, Centring.around(points), np.arange(300), 10, "cpu")
     assert max(candidates for _, candidates, _ in sizes) == 10 + gpu.SPARE
     assert free / 16 < 8 * max(map(np.prod, sizes)) < free / 4
 
@@ -124,13 +124,13 @@ def test_any_size_and_tile(seed, n, width, share, tile, coarse):
         patch.setattr(tiled, "TILE", tile)
         near = tg.neighbours(points, k := max(1, round(share * n)))
     assert_exact(points, near.radii, near.ids)
-    np.testing.assert_array_equal(streamed.nearest(points, Frame.around(points), np.arange(n), k)[1], near.ids)
+    np.testing.assert_array_equal(streamed.nearest(points, Centring.around(points), np.arange(n), k)[1], near.ids)
 
 
 @pytest.mark.parametrize("name", ["plain", "large offset", "clump straddling rank k"])
 def test_the_fast_path_proves_ordinary_rows_itself(name):
     points = tg.load(CLOUDS[name]).points
-    assert tiled.nearest(points, Frame.around(points), 100)[2].all()
+    assert tiled.nearest(points, Centring.around(points), 100)[2].all()
 
 
 @pytest.mark.parametrize("scale", [1e200, 1e-200])

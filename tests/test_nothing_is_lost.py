@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import tokengeo as tg
-from tokengeo.cache import digest
+from tokengeo._util.hashing import digest
 from tokengeo.cli import main
 from tokengeo.probing.local import LocalModel
 

@@ -3,14 +3,14 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy import stats
 
 import tokengeo as tg
-from tokengeo import cfar, shapes
-from tokengeo.verdicts import holm
-from tokengeo.vocabulary import Vocabulary
+from tokengeo import shapes
+from tokengeo._tokens import Vocabulary
+from tokengeo.detectors import cfar
+from tokengeo.detectors.verdicts import holm
 from tokengeo_book import published
 from tokengeo_book.studies import manifold
 from tokengeo_book.studies._criteria import tables

@@ -15,8 +15,8 @@ from scipy import stats
 import tokengeo as tg
 from tokengeo.cli import main
 from tokengeo.probing import runs
-from tokengeo.sources import probed as stored_runs
-from tokengeo.whitening import whiten
+from tokengeo.sources import probe_runs as stored_runs
+from tokengeo.sources.whitening import whiten
 
 IDS = [599, 0, 200, 258, 31]
 

@@ -6,9 +6,8 @@ import pytest
 from test_answers import ISLAND, SHEET, sheet_and_island
 
 import tokengeo as tg
-from tokengeo import fiber
-from tokengeo.answers import wording
 from tokengeo.cli import main
+from tokengeo.results import wording
 
 HOSTILE = ["<script>", "</script><script>window.ran=1</script>", "<img src=x onerror=window.ran=1>", "&amp;", "$a$"]
 

@@ -7,9 +7,9 @@ import pytest
 
 import tokengeo as tg
 from tokengeo import shapes
-from tokengeo.cloud import new_cloud
-from tokengeo.frequent import hub_rows
-from tokengeo.vocabulary import Vocabulary
+from tokengeo._cloud import new_cloud
+from tokengeo._clump import hub_rows
+from tokengeo._tokens import Vocabulary
 
 RANDOM = np.random.default_rng(0)
 SPHERE = shapes.sphere(1500, 200).points

@@ -10,9 +10,9 @@ from scipy.spatial.distance import jensenshannon
 
 import tokengeo as tg
 from tokengeo import shapes
-from tokengeo.answers import maps
-from tokengeo.cache import fingerprint
-from tokengeo.vocabulary import STRAY, Vocabulary, visible
+from tokengeo._tokens import STRAY, Vocabulary, visible
+from tokengeo._util.hashing import fingerprint
+from tokengeo.results.report import maps
 from tokengeo_book import published
 from tokengeo_book.plots import curves
 from tokengeo_book.records import write_record

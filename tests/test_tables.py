@@ -9,12 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy import sparse
 
 import tokengeo as tg
-from tokengeo.sources import tables
 
 POINTS = np.random.default_rng(0).normal(size=(8, 30)).round(4)
 TEXTS = ["Good, I think", 'a "fine" one', "two\nlines", "null", "1990", "x;y", "tab\there", "naïve"]

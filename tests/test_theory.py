@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy import integrate
 
 import tokengeo as tg
 from tokengeo import shapes
 from tokengeo.autoregression import autoregression, shift
-from tokengeo.curves import local_dimension
+from tokengeo.detectors.curves import local_dimension
 from tokengeo_book import published
 from tokengeo_book.studies.toy_process import examine, jacobian, torus, toy_probe
 

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from .checks import check_count
+from ._util.checks import check_count
 
 
 @dataclass(frozen=True)

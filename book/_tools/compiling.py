@@ -15,11 +15,8 @@ from tokengeo_book.findings import build_folder
 from . import downloads, markup, proof, running, staging
 from .outline import Page
 
-# Scripts that pages would otherwise fetch from the web, taken from their installed packages.
-SCRIPTS = {
-    "plotly": "plotly/package_data/plotly.min.js",
-    "sphinx-mathjax-offline": "sphinx-mathjax-offline/static/mathjax/tex-svg-full.js",
-}
+# Pages would otherwise fetch this script from the web.
+MATHJAX = "sphinx-mathjax-offline/static/mathjax/tex-svg-full.js"
 
 
 def compile_book(parts: dict[str, list[Page]], unrun: dict[str, str], notice: str = "") -> Path:
@@ -69,8 +66,7 @@ def _add_assets(sources: Path) -> None:
     shutil.copytree("book/_static", sources / "_static")
     shutil.copy("book/references.bib", sources)
     (sources / "scripts").mkdir()
-    for package, script in SCRIPTS.items():
-        shutil.copy(str(distribution(package).locate_file(script)), sources / "scripts")
+    shutil.copy(str(distribution("sphinx-mathjax-offline").locate_file(MATHJAX)), sources / "scripts")
 
 
 def _write_settings(parts: dict[str, list[Page]], sources: Path, notice: str, home: downloads.Home | None) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tokengeo.cache import digest
+from tokengeo._util.hashing import digest
 from tokengeo_book import published
 
 DISTILLED = "distilbert/distilgpt2"

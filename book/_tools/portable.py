@@ -2,15 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import nbformat
-from pybtex.database import parse_file
-from pybtex.richtext import Text
 
 from . import markup
 from .outline import Page
@@ -64,35 +62,6 @@ def _prose(source: Path) -> str:
     return "\n".join(cell.source for cell in nbformat.read(source, 4).cells if cell.cell_type == "markdown")
 
 
-@cache
-def _works() -> Any:
-    return parse_file("book/references.bib").entries
-
-
-def _authors(key: str) -> list[str]:
-    return [str(Text.from_latex(" ".join(person.last_names))) for person in _works()[key].persons["author"]]
-
-
-def _citation(role: str, keys: str) -> str:
-    def one(key: str) -> str:
-        names, year = _authors(key), _works()[key].fields["year"]
-        who = f"{names[0]} et al." if len(names) > 2 else " and ".join(names)
-        return f"{who} ({year})" if role == "cite:t" else f"{who}, {year}"
-
-    cited = "; ".join(one(key.strip()) for key in keys.split(","))
-    return cited if role == "cite:t" else f"({cited})"
-
-
-def _sources(prose: str) -> Iterator[str]:
-    cited = (role["text"].split(",") for role in markup.ROLE.finditer(prose) if role["name"].startswith("cite"))
-    for key in sorted({key.strip() for keys in cited for key in keys}):
-        fields = _works()[key].fields
-        where = [fields[name] for name in ("journal", "booktitle", "publisher") if name in fields]
-        where += [f"[arXiv](https://arxiv.org/abs/{fields['eprint']})"] if "eprint" in fields else []
-        title = str(Text.from_latex(fields["title"]))
-        yield f"- {', '.join(_authors(key))} ({fields['year']}). {'. '.join([f'*{title}*', *where])}."
-
-
 def _number_equations(cells: Sequence[Any]) -> None:
     labels = [label for cell in cells for label in EQUATION_LABEL.findall(cell.source)]
     for cell in cells:
@@ -123,7 +92,9 @@ def plain_markdown(prose: str, page_name: str, links: Links) -> str:
             return links.to(text, f"/glossary#term-{'-'.join(target.split())}", page_name, name_it=False)
         if name in ("ref", "doc"):
             return links.to(text, target, page_name)
-        return _citation(name, text) if name.startswith("cite") else f"`{text}`"
+        if name.startswith("cite"):
+            return links.to(f"⟨{text.replace(',', ', ')}⟩", "/bibliography", page_name, name_it=False)
+        return f"`{text}`"
 
     prose = re.sub(r"^\([\w-]+\)=\n", "", markup.replace_directives(prose, directive), flags=re.MULTILINE)
     return markup.ROLE.sub(role, markup.LINK.sub(link, prose))
@@ -132,7 +103,6 @@ def plain_markdown(prose: str, page_name: str, links: Links) -> str:
 def portable(notebook: Any, page_name: str, links: Links, wheel: str | None = None, gathers: bool = False) -> Any:
     """This changes `notebook`. With the address of a `wheel`, it installs the package if that is missing."""
     prose = [cell for cell in notebook.cells if cell.cell_type == "markdown"]
-    sources = list(_sources("\n".join(cell.source for cell in prose)))
     for cell in notebook.cells:
         tags = cell.metadata.get("tags", [])
         cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
@@ -142,13 +112,13 @@ def portable(notebook: Any, page_name: str, links: Links, wheel: str | None = No
     for cell in prose:
         cell.source = plain_markdown(cell.source, page_name, links)
     guide = links.to("“Running the notebooks”", "/use/notebooks", page_name)
-    more = COLLAPSED * any("jupyter" in cell.metadata for cell in notebook.cells) + GATHERS * gathers
+    more = COLLAPSED if any("jupyter" in cell.metadata for cell in notebook.cells) else ""
+    if gathers:
+        more += GATHERS
     opening = [nbformat.v4.new_markdown_cell(NOTE.format(guide=guide, more=more))]
     opening += [nbformat.v4.new_code_cell(INSTALL.format(wheel=wheel))] if wheel else []
     title, _, rest = notebook.cells[0].source.partition("\n\n")
     notebook.cells[:1] = [nbformat.v4.new_markdown_cell(title), *opening, nbformat.v4.new_markdown_cell(rest)]
-    if sources:
-        notebook.cells.append(nbformat.v4.new_markdown_cell("\n".join(["## Sources", "", *sources])))
     for number, cell in enumerate(notebook.cells):
         cell.id = f"cell-{number}"  # not random, so that an unchanged page gives an unchanged file
     notebook.nbformat_minor = 5

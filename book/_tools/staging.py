@@ -12,7 +12,6 @@ import nbformat
 from tokengeo_book import published
 from tokengeo_book.findings import Finding
 from tokengeo_book.page import FINDING, plain
-from tokengeo_book.plots.interactive import PLOTLY_URL
 
 from . import markup
 from .outline import Page
@@ -118,9 +117,6 @@ def staged(notebook: Any, page: Page) -> Any:
             cell.source = markup.with_folds(cell.source)
             continue
         cell.outputs = _joined([out for out in cell.outputs if out.get("name") != "stderr" and not _finding(out)])
-        for data in (output.data for output in cell.outputs if "text/html" in output.get("data", {})):
-            local = "../" * page.name.count("/") + "plotly.min.js"
-            data["text/html"] = data["text/html"].replace(PLOTLY_URL, local)
         for output in (output for output in cell.outputs if "in_book" in output.get("metadata", {})):
             output.data["text/markdown"] = output.metadata.pop("in_book")
         tags = set(cell.metadata.get("tags", []))
@@ -140,7 +136,9 @@ def titled(notebook: Any, page: Page) -> Any:
     """A model's own page has the model in its title. This changes `notebook`."""
     if page.per_model and page.model:
         for_llemma = page.source.stem == "probing" and published.alias(page.model) != "llemma7b"
-        name = plain(published.title(page.model)) + " (stand-in)" * (for_llemma or page.model in published.STAND_INS)
+        name = plain(published.title(page.model))
+        if for_llemma or page.model in published.STAND_INS:
+            name += " (stand-in)"
         notebook.cells[0].source = re.sub(
             r"^# (.)", lambda found: f"# {name}: {found[1].lower()}", notebook.cells[0].source
         )

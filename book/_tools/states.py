@@ -6,8 +6,8 @@ from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import Any
 
-from tokengeo.cache import digest
-from tokengeo.sources.hub import locate
+from tokengeo._util.hashing import digest
+from tokengeo.sources.models.hub import locate
 
 _distributions = cache(packages_distributions)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from tokengeo.storage import atomic
+from tokengeo._util.files import atomic
 
 from . import published
 

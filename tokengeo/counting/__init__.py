@@ -7,20 +7,25 @@ rules pairs out. Whatever it cannot rule out is measured again from the coordina
 from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from tokengeo.cache import Arrays, cached, digest, fingerprint
-from tokengeo.checks import MAX_NEIGHBOURS, check_choice, check_count, check_ids
-from tokengeo.cloud import Cloud, as_points
-from tokengeo.sources import load_on
-from tokengeo.work import on_device, resolve_device, row_blocks
+from tokengeo._cloud import Cloud, as_points
+from tokengeo._util.blocks import row_blocks
+from tokengeo._util.cache import cached
+from tokengeo._util.checks import MAX_NEIGHBOURS, check_choice, check_count, check_ids
+from tokengeo._util.device import on_device, resolve_device
+from tokengeo._util.hashing import code_digest, fingerprint
+from tokengeo._util.npz import Arrays
+from tokengeo.sources.loading import load_on
 
-from .frame import Frame
+from .centring import Centring
 
+CODE = code_digest(Path(__file__).parent)
 METRICS = ("euclidean", "cosine")
 SMALL_WORK = 2e8  # multiplications; below this a recount beats the disk
 GPU_WORK = 5e10  # below this, importing torch takes longer than counting
@@ -88,19 +93,9 @@ def neighbours(
     if not cache or work <= SMALL_WORK:
         return Neighbours(**compute())
     # The longest count so far is kept, and its first columns serve any shorter one.
-    key = digest(fingerprint(points), wanted, metric)
-    found = cached("neighbours", key, compute, serves=lambda stored: stored["ids"].shape[1] >= k)
+    inputs = [fingerprint(points), wanted, metric]
+    found = cached("neighbours", CODE, inputs, compute, serves=lambda stored: stored["ids"].shape[1] >= k)
     return Neighbours(*(np.ascontiguousarray(found[name][:, :k]) for name in ("radii", "ids")))
-
-
-def distances_from(points: np.ndarray, row: int) -> np.ndarray:
-    """One point's distance to every point: sorted, this is its whole volume curve."""
-    from .kernels import distances
-
-    centre, radii = np.array(points[row]), np.empty(len(points))
-    for span, block in row_blocks(points):
-        distances(centre, block, radii[span])
-    return radii
 
 
 def unit_rows(points: np.ndarray) -> np.ndarray:
@@ -118,17 +113,17 @@ def unit_rows(points: np.ndarray) -> np.ndarray:
 def _count(points: np.ndarray, rows: np.ndarray, k: int, device: str) -> tuple[np.ndarray, np.ndarray]:
     from . import streamed, tiled
 
-    frame = Frame.around(points)
+    centring = Centring.around(points)
     fits = points.size <= MAX_IN_MEMORY
     with threadpool_limits(1, "blas"):  # each of our threads runs its own products
         if fits and device != "cpu":
             from . import gpu
 
-            radii, ids, proved = gpu.nearest(points, frame, rows, k, device)
+            radii, ids, proved = gpu.nearest(points, centring, rows, k, device)
         elif fits and points.shape[1] <= MAX_FLOAT32_WIDTH and 4 * len(rows) > len(points):
-            radii, ids, proved = (part[rows] for part in tiled.nearest(points, frame, k))
+            radii, ids, proved = (part[rows] for part in tiled.nearest(points, centring, k))
         else:
-            return streamed.nearest(points, frame, rows, k)
+            return streamed.nearest(points, centring, rows, k)
         if not proved.all():
-            radii[~proved], ids[~proved] = streamed.nearest(points, frame, rows[~proved], k)
+            radii[~proved], ids[~proved] = streamed.nearest(points, centring, rows[~proved], k)
     return radii, ids

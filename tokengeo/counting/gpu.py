@@ -3,9 +3,10 @@
 import numpy as np
 import torch
 
-from tokengeo.work import progress, row_blocks, spans
+from tokengeo._util.blocks import row_blocks, spans
+from tokengeo._util.parallel import progress
 
-from .frame import Frame, error_share
+from .centring import Centring, error_share
 
 SPARE = 256  # candidates beyond k, measured only where the first few prove nothing
 MOST_WORKING_BYTES = 2**32
@@ -26,14 +27,14 @@ def block_rows(count: int, width: int, k: int, device: str) -> int:
 
 
 def nearest(
-    points: np.ndarray, frame: Frame, rows: np.ndarray, k: int, device: str
+    points: np.ndarray, centring: Centring, rows: np.ndarray, k: int, device: str
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Radii, ids, and whether each row is proved exact."""
     count, width = points.shape
     stored = torch.empty(points.shape, dtype=getattr(torch, points.dtype.name), device=device)
     for span, block in row_blocks(points):
         stored[span] = torch.tensor(block)
-    moved = stored.to(torch.float64, copy=True).mul_(frame.scale).sub_(torch.tensor(frame.centre, device=device))
+    moved = stored.to(torch.float64, copy=True).mul_(centring.scale).sub_(torch.tensor(centring.centre, device=device))
     norms = torch.einsum("ij,ij->i", moved, moved)
     share = torch.tensor(error_share(norms.cpu().numpy(), width, np.float64), device=device)
     floors = norms - share
@@ -46,7 +47,7 @@ def nearest(
         bounds, ranked = lower.topk(min(k + SPARE + 1, count), largest=False)
         for taken in (k + 8, k + SPARE):
             candidates = ranked[:, :taken].sort().values  # by id, so that the stable sort breaks ties by id
-            gaps = stored[candidates].double().sub_(stored[query, None]).mul_(frame.scale)
+            gaps = stored[candidates].double().sub_(stored[query, None]).mul_(centring.scale)
             exact = torch.linalg.vector_norm(gaps, dim=2).masked_fill_(candidates == query[:, None], -1.0)
             exact, nearest_first = exact.sort(stable=True)
             exact = exact[:, :k].clamp_(min=0)
@@ -55,7 +56,7 @@ def nearest(
                 break
         # Squares this small lose digits. The CPU redoes such rows, unless the gaps are exactly zero.
         sure &= ~((torch.linalg.vector_norm(gaps, dim=2) < 1e-140) & gaps.any(dim=2)).any(dim=1)
-        radii[span] = (exact / frame.scale).cpu().numpy()
+        radii[span] = (exact / centring.scale).cpu().numpy()
         ids[span] = candidates.gather(1, nearest_first[:, :k]).cpu().numpy()
         proved[span] = sure.cpu().numpy()
     return radii, ids, proved

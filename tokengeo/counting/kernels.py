@@ -1,12 +1,13 @@
 """The inner loops, compiled. They release the interpreter's lock, so threads run them side by side."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy import ndarray
+
+compiled = partial(njit, nogil=True, cache=True)
 
 ITSELF = -1.0  # a point's distance to itself while sorting, which puts it before its duplicates
 
@@ -20,14 +21,7 @@ class Pool(NamedTuple):
     limits: ndarray  # no dropped point's lower bound is below this
 
 
-def compiled(function: Callable, **options: Any) -> Any:
-    try:
-        return njit(nogil=True, cache=True, **options)(function)
-    except RuntimeError:  # no folder for numba's cache can be written, so compile in each process
-        return njit(nogil=True, **options)(function)
-
-
-@partial(compiled, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _squared_distance(x: ndarray, y: ndarray) -> np.float64:
     total = np.float64(0.0)
     for axis in range(len(x)):
@@ -49,12 +43,6 @@ def distance(x: ndarray, y: ndarray) -> float:
     for axis in range(len(x)):
         squared += ((np.float64(x[axis]) - np.float64(y[axis])) / largest) ** 2
     return largest * np.sqrt(squared)
-
-
-@compiled
-def distances(x: ndarray, block: ndarray, out: ndarray) -> None:
-    for row in range(len(block)):
-        out[row] = distance(x, block[row])
 
 
 @compiled

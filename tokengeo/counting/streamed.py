@@ -4,23 +4,24 @@ from functools import partial
 
 import numpy as np
 
-from tokengeo.work import CORES, in_parallel, progress, row_blocks, spans
+from tokengeo._util.blocks import row_blocks, spans
+from tokengeo._util.parallel import CORES, in_parallel, progress
 
 from . import kernels
-from .frame import Frame, error_share, take
+from .centring import Centring, error_share, take
 from .tiled import nearest_first
 
 QUERY_VALUES = 2**24
 
 
-def nearest(points: np.ndarray, frame: Frame, rows: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def nearest(points: np.ndarray, centring: Centring, rows: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     radii, ids = np.full((len(rows), k), np.inf), np.zeros((len(rows), k), np.int32)
     radii[:, 0], ids[:, 0] = 0.0, rows
     if k == 1:
         return radii, ids
 
     def bounded(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        moved = frame.apply(block)
+        moved = centring.apply(block)
         norms = np.einsum("ij,ij->i", moved, moved)
         return moved, norms - error_share(norms, points.shape[1], np.float64)
 
@@ -28,7 +29,7 @@ def nearest(points: np.ndarray, frame: Frame, rows: np.ndarray, k: int) -> tuple
         left, block, moved_block, block_floors = columns
         span, queries, moved, floors = part
         lower = floors[:, None] + block_floors - 2 * (moved @ moved_block.T)
-        kernels.merge(lower, queries, rows[span], block, left, frame.scale, (radii[span, 1:], ids[span, 1:]))
+        kernels.merge(lower, queries, rows[span], block, left, centring.scale, (radii[span, 1:], ids[span, 1:]))
 
     size = max(1, min(-(-len(rows) // CORES), QUERY_VALUES // points.shape[1] // CORES, 1024))
     parts = spans(len(rows), size)

@@ -5,26 +5,27 @@ from threading import Lock
 
 import numpy as np
 
-from tokengeo.work import in_parallel, row_blocks, spans
+from tokengeo._util.blocks import row_blocks, spans
+from tokengeo._util.parallel import in_parallel
 
 from . import kernels
-from .frame import Frame, error_share
+from .centring import Centring, error_share
 
 TILE = 1024
 
 
-def nearest(points: np.ndarray, frame: Frame, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def nearest(points: np.ndarray, centring: Centring, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Radii, ids, and whether each row is proved exact."""
     points = np.ascontiguousarray(points)
     count, width = points.shape
-    norms = np.concatenate([np.square(frame.apply(block)).sum(axis=1) for _, block in row_blocks(points)])
+    norms = np.concatenate([np.square(centring.apply(block)).sum(axis=1) for _, block in row_blocks(points)])
     # Central points are near to most others. Meeting them first tightens every row's limit early.
     order = np.argsort(norms).astype(np.int32)
     share = error_share(norms[order], width, np.float32)
     floors, slack = (norms[order] - share).astype(np.float32), (2 * share).astype(np.float32)
 
     blocks = spans(count, TILE)
-    coarse = [frame.apply(points[order[block]]).astype(np.float32) for block in blocks]
+    coarse = [centring.apply(points[order[block]]).astype(np.float32) for block in blocks]
     capacity = min(k + max(k, 400), 2 * count + 2)  # room for a clump that straddles rank k
     pool = kernels.Pool(
         lowers=np.empty((count, capacity), np.float32),
@@ -54,7 +55,7 @@ def nearest(points: np.ndarray, frame: Frame, k: int) -> tuple[np.ndarray, np.nd
         kernels.measure(block.start, k, points, order, slack, pool, (exact, others))
         used = max(k, pool.counts[block].max())
         radii[rows], ids[rows] = nearest_first(exact[:, :used], others[:, :used], k)
-        proved[rows] = (radii[rows, -1] * frame.scale) ** 2 < pool.limits[block]
+        proved[rows] = (radii[rows, -1] * centring.scale) ** 2 < pool.limits[block]
 
     in_parallel(refine, blocks, "Measuring radii")
     return radii, ids, proved

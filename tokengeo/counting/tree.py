@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from tokengeo.work import BLOCK_VALUES, CORES, spans
+from tokengeo._util.blocks import BLOCK_VALUES, spans
+from tokengeo._util.parallel import CORES
 
-from .frame import Frame
+from .centring import Centring
 
 MAX_WIDTH = 5
 
@@ -13,7 +14,7 @@ def nearest_ids(points: np.ndarray, rows: np.ndarray, dropped: np.ndarray, k: in
     """Each row's `k` nearest rows that are not dropped, nearest first. Equal distances come in any order."""
     from scipy.spatial import KDTree
 
-    scaled = np.multiply(points, Frame.around(points).scale, dtype=np.float64)
+    scaled = np.multiply(points, Centring.around(points).scale, dtype=np.float64)
     kept = np.setdiff1d(np.arange(len(points), dtype=np.int32), dropped)
     tree, ids = KDTree(scaled[kept], leafsize=64), np.empty((len(rows), k), np.int32)
     order = KDTree(scaled[rows]).indices  # near queries follow one another, and find their leaves still in the cache

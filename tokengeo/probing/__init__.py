@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from tokengeo import cache
+from tokengeo._tokens import Tokens, Vocabulary
+from tokengeo._util import cache
+from tokengeo._util.checks import check_choice, check_count, check_ids, check_shape
+from tokengeo._util.hashing import digest
 from tokengeo.bounds import probing_bound
-from tokengeo.checks import check_choice, check_count, check_ids, check_shape
-from tokengeo.sources.probed import Probed
-from tokengeo.vocabulary import Tokens, Vocabulary, texts_and_ids
+from tokengeo.sources.probe_runs import Probed
 
 from .plan import OTHER_PREFIXES, Plan
 from .runs import run_in, was_begun
@@ -78,7 +79,7 @@ def probe(
     plan = Plan.checked(option, m, ell, repeats, feedback, seed)
     check_count("batch_size", batch_size)
     check_choice("dtype", dtype, ("float32", "bfloat16", "float16"))
-    from tokengeo.sources.hub import locate
+    from tokengeo.sources.models.hub import locate
 
     files = locate(model, revision)
 
@@ -88,7 +89,7 @@ def probe(
 
     subject = Subject.read(files)
     config, labels = subject.config, subject.labels
-    ids = np.arange(len(labels)) if tokens is None else _ids(tokens, labels)
+    ids = np.arange(len(labels)) if tokens is None else Vocabulary(labels, from_model=True).rows_of(tokens)
     if not len(ids) or len(np.unique(ids)) < len(ids):
         raise ValueError("tokens must list at least one id, and none twice.")
     prefixes = _prefixes(prefix, plan, subject.tokenizer, subject.start, len(labels))
@@ -122,14 +123,8 @@ def probe(
     return run(subject.served(Connection(server, concurrency, timeout, retries), served_as, plan.needs))
 
 
-def _ids(tokens: Tokens, labels: list[str]) -> np.ndarray:
-    words = Vocabulary(labels)
-    named = [words.places(token) if isinstance(token, str) else [token] for token in texts_and_ids("tokens", tokens)]
-    return check_ids("tokens", [token for ids in named for token in ids], len(labels))
-
-
 def _folder(out: str | Path | None, settings: dict[str, Any], ids: np.ndarray) -> Path:
-    return Path(out).expanduser() if out else cache.folder() / "probes" / cache.digest(settings, ids)
+    return Path(out).expanduser() if out else cache.folder() / "probes" / digest(settings, ids)
 
 
 def _prefixes(
@@ -151,10 +146,8 @@ def _check_fit(plan: Plan, config: Any, context: int, prefix_length: int, d: flo
     if plan.option == "whitened" and count < FEWEST_TO_WHITEN:
         warnings.warn(f"Whitening is fitted to the probed tokens. Probe at least {FEWEST_TO_WHITEN}.", stacklevel=3)
     if d is not None:
-        positions, ell = (
-            1 if plan.option == 2 else plan.m,
-            plan.ell or config.vocab_size,
-        )  # a mean is one reading
+        positions = 1 if plan.option == 2 else plan.m  # a mean is one reading
+        ell = plan.ell or config.vocab_size
         bound = probing_bound(d, positions, ell, config.hidden_size, context)
         if not bound.holds:
             warnings.warn(

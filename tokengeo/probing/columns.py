@@ -13,14 +13,17 @@ from typing import Any
 
 import numpy as np
 
-from tokengeo import cache
-from tokengeo.checks import check_count, check_shape
-from tokengeo.cloud import Cloud
-from tokengeo.sources.probed import Probed
-from tokengeo.work import BLOCK_VALUES, spans
+from tokengeo._cloud import Cloud
+from tokengeo._util import cache
+from tokengeo._util.blocks import BLOCK_VALUES, spans
+from tokengeo._util.checks import check_count, check_shape
+from tokengeo._util.hashing import code_digest, digest, fingerprint
+from tokengeo._util.npz import Arrays
+from tokengeo.sources.probe_runs import Probed
 
 from .runs import run_in
 
+CODE = code_digest(__file__)
 MOST_PROMPTS = 16_384  # their products with one another take 2 GB
 SPARE = 8  # singular values that must follow a drop; the last few of any matrix fall away
 LEAST_DROP = 10
@@ -76,7 +79,7 @@ def probe_columns(
     if not (0 <= power <= 1 and 0 <= stretch <= 1000):
         raise ValueError(f"power runs from 0 to 1 and stretch from 0 to 1,000, but they are {power} and {stretch}.")
     check_count("batch_size", batch_size)
-    from tokengeo.sources.hub import locate
+    from tokengeo.sources.models.hub import locate
 
     files = locate(model, revision)
 
@@ -97,7 +100,7 @@ def probe_columns(
         answers = subject.locally(run, device)
     else:
         answers = run(subject.served(Connection(server, concurrency, timeout, retries), served_as, None))
-    found = cache.cached("columns", cache.fingerprint(answers.points), lambda: _principal_axes(answers.points))
+    found = cache.cached("columns", CODE, [fingerprint(answers.points)], lambda: _principal_axes(answers.points))
     points, origin = _weighted(found, power, stretch), answers.provenance | {"power": power, "stretch": stretch}
     return Columns(points, subject.labels, origin, np.arange(size), found["singular_values"])
 
@@ -115,11 +118,11 @@ def _ask(backend: Any, subject: Any, settings: dict[str, Any], pairs: np.ndarray
         return log_p[:, :size].cpu().numpy(), log_p.argmax(dim=1, keepdim=True).cpu().numpy()
 
     labels = [subject.labels[first] + subject.labels[second] for first, second in zip(*np.divmod(pairs, size))]
-    folder = cache.folder() / "probes" / cache.digest(settings, pairs)
+    folder = cache.folder() / "probes" / digest(settings, pairs)
     return run_in(folder, settings, pairs, labels, (size, 1), batch_size, backend, measure, subject.decode)
 
 
-def _principal_axes(log_p: np.ndarray) -> cache.Arrays:
+def _principal_axes(log_p: np.ndarray) -> Arrays:
     """The centred matrix's `singular_values`, and as `axes` its right singular vectors down to their drop.
 
     Each axis has a spread of 1. `mean` is the combination of them that gives each token's mean log-probability.
@@ -165,7 +168,7 @@ def latent_dimension(singular_values: np.ndarray, shape: tuple[int, ...]) -> int
     return width
 
 
-def _weighted(found: cache.Arrays, power: float, stretch: float) -> np.ndarray:
+def _weighted(found: Arrays, power: float, stretch: float) -> np.ndarray:
     """Distances as if the stretched mean were one more coordinate, but in no more coordinates than there are axes."""
     values = found["singular_values"][: found["axes"].shape[1]]
     mean = found["mean"] / np.linalg.norm(found["mean"])

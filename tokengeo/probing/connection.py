@@ -16,7 +16,7 @@ from typing import Any
 import httpx2
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
-from tokengeo.checks import check_count
+from tokengeo._util.checks import check_count
 
 KEY_VARIABLE = "TOKENGEO_API_KEY"
 LONGEST_WAIT = 600  # seconds; a server that asks for more is reported instead

@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from tokengeo.sources.hub import ModelFiles
-from tokengeo.sources.models import load_network
+from tokengeo.sources.models.hub import ModelFiles
+from tokengeo.sources.models.networks import load_network
 
 from .measure import Advance
 

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 import torch
 
-from tokengeo.work import spans
+from tokengeo._util.blocks import spans
 
 from .plan import Plan
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tokengeo.checks import check_choice, check_count
+from tokengeo._util.checks import check_choice, check_count
 
 # option: (m, ell), where None is the whole distribution
 DEFAULTS: dict[int | str, tuple[int, int | None]] = {

@@ -11,8 +11,11 @@ import numpy as np
 from filelock import FileLock, Timeout
 from numpy.lib.format import open_memmap
 
-from tokengeo import __version__
-from tokengeo.sources.probed import (
+from tokengeo._util.blocks import spans
+from tokengeo._util.files import atomic
+from tokengeo._util.parallel import progress
+from tokengeo._util.version import __version__
+from tokengeo.sources.probe_runs import (
     FILES,
     FORMAT_VERSION,
     POINTS,
@@ -27,8 +30,6 @@ from tokengeo.sources.probed import (
     read_files,
     read_state,
 )
-from tokengeo.storage import atomic
-from tokengeo.work import progress, spans
 
 
 class Respondent(Protocol):

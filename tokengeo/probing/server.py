@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from tokengeo.work import spans
+from tokengeo._util.blocks import spans
 
 from .connection import Connection
 from .measure import Advance

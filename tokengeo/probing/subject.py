@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from tokengeo.sources import models
-from tokengeo.sources.hub import ModelFiles
-from tokengeo.work import on_device
+from tokengeo._util.device import on_device
+from tokengeo.sources.models import networks
+from tokengeo.sources.models.hub import ModelFiles
 
 from .connection import Connection
 from .local import LocalModel
@@ -25,15 +25,15 @@ class Subject:
 
     @classmethod
     def read(cls, files: ModelFiles) -> "Subject":
-        config, tokenizer = models.load_config(files).get_text_config(), models.require_tokenizer(files)
+        config, tokenizer = networks.load_config(files).get_text_config(), networks.require_tokenizer(files)
         if not hasattr(config, "vocab_size"):
             raise ValueError(f"{files.name} is no language model, so it cannot be probed.")
-        labels = models.vocabulary(tokenizer)[: config.vocab_size]
-        return cls(files, config, tokenizer, labels, models.special_tokens(tokenizer)[0])
+        labels = networks.vocabulary(tokenizer)[: config.vocab_size]
+        return cls(files, config, tokenizer, labels, networks.special_tokens(tokenizer)[0])
 
     @property
     def context(self) -> int:
-        return models.context_length(self.config)
+        return networks.context_length(self.config)
 
     def decode(self, responses: list[list[int]]) -> list[str]:
         """A model can answer with a padding row, which has no text."""

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib import format as npy
 from safetensors import SafetensorError, safe_open
 
-from tokengeo.checks import check_shape
+from tokengeo._util.checks import check_shape
 
 from .formats import sniff
 

@@ -14,6 +14,7 @@ from IPython import get_ipython
 from IPython.display import display
 from matplotlib_inline.backend_inline import flush_figures
 
+from tokengeo.sources.options import OPTIONS as LOAD_OPTIONS
 from tokengeo_book.findings import to_json
 from tokengeo_book.plots import use_style
 
@@ -21,7 +22,7 @@ from . import tables
 from .parameters import check_parameters, listed
 from .words import code, number, plain
 
-__all__ = ["begin", "code", "keep", "listed", "number", "plain", "say", "show"]
+__all__ = ["LOAD_OPTIONS", "begin", "code", "keep", "listed", "number", "plain", "say", "show"]
 
 FINDING = "application/vnd.tokengeo.finding+json"
 

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tokengeo.storage import as_spreadsheet_text
-from tokengeo.vocabulary import visible
+from tokengeo._tokens import as_spreadsheet_text, visible
 
 from .words import code, number, plain
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tokengeo.vocabulary import visible
+from tokengeo._tokens import visible
+from tokengeo.results.wording import counted as counted
 
 
 def plain(text: str) -> str:
@@ -29,10 +30,6 @@ def number(value: Any) -> str:
     if isinstance(value, Integral) or abs(value) >= 100:
         return f"{value:,.0f}"
     return f"{value:.3g}" if abs(value) >= 1e-3 or value == 0 else re.sub(r"(\.0)?e-0?", "e-", f"{value:.1e}")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def joined(parts: Iterable[str]) -> str:

@@ -8,30 +8,23 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 
-from tokengeo.result import Result
-from tokengeo.vocabulary import Vocabulary
+from tokengeo._tokens import Vocabulary
+from tokengeo.results.result import Result
 
 from . import BLUE, GREEN, GREY, ORANGE, RED, log_scale, panels
 
 STRATUM_COLOURS = (BLUE, ORANGE, GREEN)
 
 
-def curve(ax: Any, radii: np.ndarray, first_rank: int = 1, **style: Any) -> None:
-    """Count against radius, for sorted radii that begin with the point's own 0."""
-    ranks = np.arange(len(radii))
-    shown = (ranks >= first_rank) & (radii > 0)
-    ax.plot(radii[shown], ranks[shown], **style)
+def curve(ax: Any, radii: np.ndarray | pd.Series, first_rank: int = 1, **style: Any) -> None:
+    """Count against radius. Give sorted radii that begin with the point's own 0, or some of them, indexed by rank."""
+    by_rank = pd.Series(radii)
+    shown = by_rank[(by_rank.index >= first_rank) & (by_rank > 0)]
+    ax.plot(shown, shown.index, **style)
     ax.set(xlabel="radius", ylabel="points within it")
     log_scale(ax)
     if "label" in style:
         ax.legend()
-
-
-def by_rank(ax: Any, radii: pd.Series, label: str) -> None:
-    """As `curve`, for some of the radii, indexed by their ranks."""
-    ax.plot(radii[radii > 0], radii.index[radii > 0], label=label)
-    ax.set(xlabel="radius", ylabel="points within it")
-    log_scale(ax)
 
 
 def mark_ranks(ax: Any, low: int, high: int, label: str) -> None:
@@ -102,4 +95,4 @@ def marked_curves(curves: Mapping[int, np.ndarray], changes: pd.DataFrame, words
             marker, colour, label = ("^", RED, "slope rises") if rises else ("v", BLUE, "slope falls")
             ax.plot(marks.radius, marks["rank"], marker, color=colour, label=label)
             ax.legend(loc="lower right")
-        ax.set(title=f"{words.shown(token)}   (id {token})", ylabel="tokens within it")
+        ax.set(title=f"{words.shown([token])[0]}   (id {token})", ylabel="tokens within it")

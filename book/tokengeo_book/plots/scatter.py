@@ -1,6 +1,7 @@
 """Points in the plane: shapes coloured by p-value, and the static token maps."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from matplotlib import colormaps
 from scipy import stats
 
-from tokengeo.result import Result
+from tokengeo.results.result import Result
 from tokengeo.shapes import Shape
 
 from . import GREY, RED, panels
@@ -70,6 +71,18 @@ def dimension_maps(layout: pd.DataFrame, marks: pd.DataFrame | None = None) -> N
         backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
         axes[at % 2].text(mark.x, mark.y, mark.label, size=7, ha="center", va="center", bbox=backing, in_layout=False)
     axes[0].figure.colorbar(drawn, ax=axes, shrink=0.7, label="z-score", extend="both")
+
+
+def neighbourhood(layout: pd.DataFrame) -> None:
+    """Points with `x`, `y` and `z`, seen along each of those axes and coloured by p. The first one is ringed."""
+    axes, names = panels(3, 2.9, sharex=True, sharey=True), {"x": "first axis", "y": "second axis", "z": "third axis"}
+    ordered = layout.sort_values("p_manifold", ascending=False)  # the smallest p on top
+    surprise = -np.log10(ordered.p_manifold.clip(lower=1e-12))
+    for ax, (across, up) in zip(axes, combinations(names, 2)):
+        drawn = ax.scatter(ordered[across], ordered[up], c=surprise, s=9, cmap="viridis_r", vmin=0, vmax=12)
+        ax.scatter(layout[across].iloc[0], layout[up].iloc[0], s=110, facecolors="none", edgecolors=RED)
+        ax.set(xlabel=names[across], ylabel=names[up], aspect="equal")
+    axes[0].figure.colorbar(drawn, ax=axes, shrink=0.6, label="−log₁₀ p")
 
 
 def readings(values: np.ndarray, angles: np.ndarray) -> None:

@@ -25,3 +25,11 @@ def chance_of_larger(one: np.ndarray, other: np.ndarray) -> tuple[float, float, 
     above, below = placed(one, other), placed(other, one)
     chance, margin = float(above.mean()), 1.96 * float(np.hypot(stats.sem(above), stats.sem(below)))
     return chance, max(chance - margin, 0), min(chance + margin, 1)
+
+
+def auc(scores: np.ndarray, singular: np.ndarray) -> float:
+    """The chance that a singular point has a larger score than a regular one, ties counting half."""
+    scores, singular = np.asarray(scores), np.asarray(singular)
+    if singular.all() or not singular.any():
+        return np.nan
+    return float(stats.mannwhitneyu(scores[singular], scores[~singular]).statistic / singular.sum() / (~singular).sum())

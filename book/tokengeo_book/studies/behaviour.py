@@ -1,6 +1,7 @@
 """Do singular tokens make a model's output less stable? The design is fixed here, ahead of any result."""
 
 from collections.abc import Iterable, Mapping
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -8,25 +9,31 @@ import pandas as pd
 import torch
 from scipy import optimize, stats
 
-from tokengeo.cache import Arrays, cached, digest
-from tokengeo.cloud import Cloud, draw
+from tokengeo import probing
+from tokengeo._cloud import Cloud
+from tokengeo._clump import hubs as find_hubs
+from tokengeo._fibertest import fibertest
+from tokengeo._util.blocks import spans
+from tokengeo._util.cache import cached
+from tokengeo._util.device import resolve_device
+from tokengeo._util.hashing import code_digest
+from tokengeo._util.npz import Arrays
+from tokengeo._util.parallel import progress
+from tokengeo._util.sampling import seeded_sample
 from tokengeo.counting import neighbours
-from tokengeo.fiber import fibertest
-from tokengeo.frequent import hubs as find_hubs
+from tokengeo.detectors.verdicts import holm
 from tokengeo.probing.local import LocalModel
 from tokengeo.probing.measure import sample_responses
-from tokengeo.sources.hub import locate
-from tokengeo.sources.models import require_tokenizer, special_tokens
-from tokengeo.verdicts import holm
-from tokengeo.vocabulary import Vocabulary
-from tokengeo.work import progress, resolve_device, spans
+from tokengeo.sources.models.hub import locate
+from tokengeo.sources.models.networks import require_tokenizer, special_tokens
 from tokengeo_book.records import on_record, recorded
+from tokengeo_book.tokens import kinds_of, whole_vocabulary
 
 from ._evidence import SAME_EFFECT, reading
-from ._recipe import recipe
 from .recovery import rank_correlation
 from .sensitivity import rejected
 
+CODE = code_digest(__file__, *probing.__path__)
 PROMPTS = ("Yesterday she wrote about", "The next item on the list is", "I have never understood")
 NUDGE, NUDGES = 0.05, 4  # its length as a share of the median norm, and how many random directions
 MEASURES = ("swap", "nudge", "variety")
@@ -39,7 +46,7 @@ def matched_controls(cloud: Cloud, cases: np.ndarray, barred: Iterable[int]) -> 
     A byte-pair vocabulary is numbered in order of merging, so the id stands for the frequency rank.
     """
     features = stats.zscore(np.column_stack([np.log1p(cloud.token_ids), np.linalg.norm(cloud.points, axis=1)]))
-    starts = Vocabulary.of(cloud).kinds()["starts a word"].to_numpy()
+    starts = kinds_of(whole_vocabulary(cloud))["starts a word"].to_numpy()
     pool = np.setdiff1d(cloud.token_ids, [*cases, *barred])
     cost = np.linalg.norm(features[cases, None] - features[pool], axis=2) + 1e6 * (starts[cases, None] != starts[pool])
     return pool[optimize.linear_sum_assignment(cost)[1]]
@@ -100,11 +107,11 @@ def instability(
             found.append([swap, nudged, disagreement(sampled.numpy().reshape(len(tokens), samples, length))])
         return dict(zip(MEASURES, np.mean(found, axis=0)))
 
-    method = recipe(instability, jensen_shannon, disagreement, sample_responses, libraries=["transformers"])
-
     def batch(span: slice) -> pd.DataFrame:
-        key = digest(files.name, files.revision, prefixes, ids[span], swaps[span], nudges, draws.tolist(), method)
-        return pd.DataFrame(cached("instability", key, lambda: measure(span)), index=ids[span])
+        inputs = [files.name, files.revision, prefixes, ids[span], swaps[span], nudges, draws.tolist()]
+        return pd.DataFrame(
+            cached("instability", CODE, [*inputs, version("transformers")], lambda: measure(span)), index=ids[span]
+        )
 
     return pd.concat(map(batch, progress(spans(len(ids), 512 // samples), "Prompting")))
 
@@ -126,7 +133,7 @@ def experiment(
         results = {"paper": paper, "calibrated": fibertest(cloud, "calibrated", precision="bfloat16", exclude=frequent)}
         lists = {name: np.array(sorted(rejected(result)), int) for name, result in results.items()}
         barred = np.concatenate([frequent, *lists.values()])
-        cases = {name: draw(ids, most, seed) for name, ids in lists.items()}
+        cases = {name: seeded_sample(ids, most, seed) for name, ids in lists.items()}
         pairs = {name: (ids, matched_controls(cloud, ids, barred)) for name, ids in cases.items()}
         everyone = np.unique(np.concatenate([ids for pair in pairs.values() for ids in pair]))
         measured = instability(cloud, everyone, frequent, samples, length, seed).assign(

@@ -17,8 +17,9 @@ import numpy as np
 import pandas as pd
 
 import tokengeo as tg
-from tokengeo.cloud import draw
-from tokengeo.work import CORES, in_parallel, spans
+from tokengeo._util.blocks import spans
+from tokengeo._util.parallel import CORES, in_parallel
+from tokengeo._util.sampling import seeded_sample
 
 Job = Callable[..., Callable[[], Any]]  # sets up, untimed, and returns the work to time
 
@@ -136,8 +137,8 @@ def _probe(model: str, ids: np.ndarray) -> Callable[[], Any]:
 def _generate(model: str, ids: np.ndarray, batch: int) -> Callable[[], Any]:
     import torch
 
-    from tokengeo.sources.hub import locate
-    from tokengeo.sources.models import load_network
+    from tokengeo.sources.models.hub import locate
+    from tokengeo.sources.models.networks import load_network
 
     network = load_network(locate(model), "AutoModelForCausalLM", "cpu")
     options = {"max_new_tokens": 30, "do_sample": False, "eos_token_id": None, "output_logits": True}
@@ -154,7 +155,7 @@ def _generate(model: str, ids: np.ndarray, batch: int) -> Callable[[], Any]:
 
 def probing(model: str, count: int = 1024) -> pd.DataFrame:
     """Option 1 in tokens a second. One call a token is timed on fewer tokens."""
-    ids = draw(tg.load(model).token_ids, count, seed=0)
+    ids = seeded_sample(tg.load(model).token_ids, count, seed=0)
     jobs: dict[str, tuple] = {
         "tokengeo": (_probe, model, ids),
         "generate, batches of 256": (_generate, model, ids, 256),
@@ -168,7 +169,7 @@ def probing(model: str, count: int = 1024) -> pd.DataFrame:
 def _distances(folder: Path) -> Callable[[], Any]:
     probed = tg.load_probe(folder)
     return lambda: tg.neighbours(
-        probed.points, 200, rows=draw(probed.token_ids, 200, seed=0), device="cpu", cache=False
+        probed.points, 200, rows=seeded_sample(probed.token_ids, 200, seed=0), device="cpu", cache=False
     )
 
 
@@ -178,7 +179,7 @@ def _option3(model: str, folder: Path) -> Callable[[], Any]:
 
 def whole_distributions(model: str) -> pd.DataFrame:
     """Figure 2 at full size: Option 3 for every token, then 200 tokens' distances to all. It takes 10 GB of disk."""
-    from tokengeo.cache import folder
+    from tokengeo._util.cache import folder
 
     with tempfile.TemporaryDirectory(dir=folder()) as scratch:
         steps = {

@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from tokengeo import calibrated, cfar, shapes
-from tokengeo.cache import fingerprint
-from tokengeo.curves import centred_slopes
-from tokengeo.fiber import fibertest
-from tokengeo.result import Result
+from tokengeo import shapes
+from tokengeo._fibertest import fibertest
+from tokengeo._util.blocks import spans
+from tokengeo._util.hashing import fingerprint
+from tokengeo._util.parallel import in_parallel, progress
+from tokengeo.detectors import calibrated, cfar
+from tokengeo.detectors.curves import centred_slopes
+from tokengeo.results.result import Result
 from tokengeo.shapes import Shape
-from tokengeo.work import in_parallel, progress, spans
 from tokengeo_book.records import on_record, recorded
+
+from ._evidence import auc
 
 METHODS = ("paper", "calibrated")
 SINGULAR: dict[str, Callable[..., Shape]] = {
@@ -69,7 +72,7 @@ def detection(shape: Shape, method: str, ranks: tuple[int, int] = (10, 200)) -> 
     result = fibertest(shape.points, method, ranks=ranks)
     near = shape.to_singularity < np.asarray(result.radii)[:, -1]
     rejects, p = result.tokens.rejects_manifold.to_numpy(), raw_pvalues(result)
-    ordered = stats.mannwhitneyu(p[~near], p[near]).statistic / (near.sum() * (~near).sum())
+    ordered = auc(-p, near)
     return {
         "near points": int(near.sum()),
         "near rejections": int(rejects[near].sum()),

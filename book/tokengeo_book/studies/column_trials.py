@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tokengeo.answers.comparison import compare
-from tokengeo.cloud import Cloud, draw
+from tokengeo._cloud import Cloud
+from tokengeo._fibertest import fibertest
+from tokengeo._util.parallel import progress
+from tokengeo._util.sampling import seeded_sample
 from tokengeo.counting import neighbours
-from tokengeo.curves import local_dimension
-from tokengeo.fiber import fibertest
+from tokengeo.detectors.curves import local_dimension
 from tokengeo.probing.columns import probe_columns
-from tokengeo.sources import load
-from tokengeo.sources.hub import locate
-from tokengeo.sources.models import load_network
-from tokengeo.work import progress
+from tokengeo.results.comparison import compare
+from tokengeo.sources.loading import load
+from tokengeo.sources.models.hub import locate
+from tokengeo.sources.models.networks import load_network
 from tokengeo_book.records import identity, recorded
 
 from . import recovery
@@ -41,7 +42,7 @@ def nearest(points: np.ndarray, kept: np.ndarray, rows: np.ndarray) -> np.ndarra
 def overlaps(truth: Cloud, spaces: Any, seed: int) -> list[float]:
     """Each space's overlap with the truth, for a sample of the trained tokens against all of them."""
     kept = recovery.trained(truth)
-    rows = draw(np.arange(len(kept)), ASKED, seed)
+    rows = seeded_sample(np.arange(len(kept)), ASKED, seed)
     wanted = nearest(truth.points, kept, rows)
     return [float(recovery.shared_neighbours(wanted, nearest(points, kept, rows)).mean()) for points in spaces]
 
@@ -113,7 +114,7 @@ def manifold_tests(model: str, prompts: int, seed: int = 0, again: bool = False)
             "medians": both.median().to_dict(),
             "ρ": both.weights.corr(both.prompts, "spearman"),
             "ρ, shuffled": both.weights.corr(pd.Series(shuffled, both.index), "spearman"),
-            "dimensions": both.loc[draw(both.index.to_numpy(), 1000, seed)].round(1).to_dict("list"),
+            "dimensions": both.loc[seeded_sample(both.index.to_numpy(), 1000, seed)].round(1).to_dict("list"),
         }
 
     return recorded("columns-tests", run, again, **identity(model), prompts=prompts, seed=seed)

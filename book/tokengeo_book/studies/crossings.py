@@ -13,13 +13,14 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from tokengeo import shapes
-from tokengeo.cloud import draw
-from tokengeo.directional import directions
-from tokengeo.work import progress
+from tokengeo._directions import directions
+from tokengeo._util.parallel import progress
+from tokengeo._util.sampling import seeded_sample
 from tokengeo_book import published
 
+from ._evidence import auc
 from .calibration import METHODS
-from .gallery import auc, counted_by, curves_of
+from .gallery import counted_by, curves_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ def case(shape: str, d: int, seed: int = 0, scale: float = 1) -> Case:
         radius, points = 0.03 ** (1 / d), shapes.crossing_spheres(2 * n, d, seed).points
         centre = np.eye(d + 1)[0] / 2
         away = np.max([abs(np.linalg.norm(points - side * centre, axis=1) - 1) for side in (1, -1)], axis=0)
-    some = points[draw(np.arange(len(points)), 500, seed)]
+    some = points[seeded_sample(np.arange(len(points)), 500, seed)]
     within = KDTree(points).query_ball_point(some, radius, return_length=True) - 1
     return Case(points, away < radius / 2, int(np.median(within)))
 
@@ -55,7 +56,9 @@ def compared(each: int | None, seed: int = 0, scale: float = 1) -> pd.DataFrame:
     table = []
     for shape, d, hades in progress(published.table("hades").to_numpy(), "The benchmark"):
         found = case(shape, d, seed, scale)
-        rows = np.union1d(*(draw(np.flatnonzero(found.singular == kind), each, seed) for kind in (True, False)))
+        rows = np.union1d(
+            *(seeded_sample(np.flatnonzero(found.singular == kind), each, seed) for kind in (True, False))
+        )
         radii = curves_of(found.points, rows, 200).radii
         counting = {method: auc(counted_by(method, radii).score, found.singular[rows]) for method in METHODS}
         scored = {"directions": _directions_auc(found, rows), "HADES, published": hades}

@@ -8,13 +8,15 @@ import pandas as pd
 from scipy import stats
 from scipy.spatial import KDTree
 
-from tokengeo import calibrated, cfar, shapes, verdicts
-from tokengeo.cloud import draw
+from tokengeo import shapes
+from tokengeo._directions import direction_scores
+from tokengeo._util.parallel import progress
+from tokengeo._util.sampling import seeded_sample
 from tokengeo.counting import Neighbours, neighbours, tree
-from tokengeo.directional import direction_scores
+from tokengeo.detectors import calibrated, cfar, verdicts
 from tokengeo.shapes import Shape
-from tokengeo.work import progress
 
+from ._evidence import auc
 from .calibration import METHODS
 
 SINGULAR: dict[str, Callable[..., Shape]] = {
@@ -38,14 +40,6 @@ SHAPES = SINGULAR | SMOOTH
 ALPHA, FIRST_RANK = 1e-3, 10
 NOTICED = 0.02  # the least share of flagged points that counts as flagging a shape
 MOST_NEAR, MOST_FAR = 150, 300  # tested points of each kind, at a `scale` of 1
-
-
-def auc(scores: np.ndarray, singular: np.ndarray) -> float:
-    """The chance that a singular point has a larger score than a regular one, ties counting half."""
-    scores, singular = np.asarray(scores), np.asarray(singular)
-    if singular.all() or not singular.any():
-        return np.nan
-    return float(stats.mannwhitneyu(scores[singular], scores[~singular]).statistic / singular.sum() / (~singular).sum())
 
 
 def flat_bar(scores: pd.DataFrame) -> np.ndarray:
@@ -88,7 +82,7 @@ def examine(
 def near_and_far(shape: Shape, last_rank: int, seed: int, scale: float = 1) -> tuple[np.ndarray, np.ndarray]:
     """Samples of the points whose ball holds a singularity at half of `last_rank`, and of those where it never does."""
     away, most_near = shape.to_singularity, round(scale * MOST_NEAR)
-    anywhere = draw(np.arange(len(away)), round(scale * MOST_FAR), seed)
+    anywhere = seeded_sample(np.arange(len(away)), round(scale * MOST_FAR), seed)
     if np.isinf(away).all():
         return anywhere[:0], anywhere
     everything = KDTree(shape.points)
@@ -98,8 +92,8 @@ def near_and_far(shape: Shape, last_rank: int, seed: int, scale: float = 1) -> t
 
     # Measuring every point would be slow. In a thinned cloud, 12 neighbours reach three times as far down the ranks.
     generous = KDTree(shape.points[:: last_rank // 8]).query(shape.points, [12])[0][:, 0]
-    candidates = draw(np.flatnonzero(away < generous), 10 * most_near, seed)
-    near = draw(candidates[away[candidates] < radius(candidates, last_rank // 2)], most_near, seed)
+    candidates = seeded_sample(np.flatnonzero(away < generous), 10 * most_near, seed)
+    near = seeded_sample(candidates[away[candidates] < radius(candidates, last_rank // 2)], most_near, seed)
     return near, anywhere[away[anywhere] > radius(anywhere, last_rank - 1)]
 
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist, squareform
 
-from tokengeo.curves import local_dimension
+from tokengeo._util.parallel import progress
+from tokengeo.detectors.curves import local_dimension
 from tokengeo.probing import probe
-from tokengeo.sources import load
-from tokengeo.vocabulary import Vocabulary
-from tokengeo.work import progress
+from tokengeo.sources.loading import load
 from tokengeo_book.records import identity, recorded
+from tokengeo_book.tokens import whole_vocabulary
 
 from .homology import bars, distances_within, features, widest_view
 from .implants import Host, circle, shapes
@@ -94,11 +94,12 @@ def families(model: str, seed: int = 0) -> pd.DataFrame:
     A family is left out if the vocabulary lacks a member. The control is as many random tokens, 20 times.
     """
     cloud, rows = load(model), []
-    words = Vocabulary.of(cloud)
+    words = whole_vocabulary(cloud)
     for family, members in FAMILIES.items():
-        if not all(f" {member}" in words.names for member in members.split()):
+        texts = [f" {member}" for member in members.split()]
+        if not set(words.texts) >= set(texts):
             continue
-        ids = [words.names[f" {member}"][0] for member in members.split()]
+        ids = words.rows_of(texts).tolist()
         options: dict[str, int | str] = {"Option 1": 1, "Option 3": 3, "log": "log"}
         spaces = [("embedding", cloud.points[ids])]
         spaces += [(name, probe(model, option, ids).points) for name, option in options.items()]

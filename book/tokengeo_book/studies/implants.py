@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from tokengeo._tokens import Vocabulary
 from tokengeo.probing.local import LocalModel
 from tokengeo.probing.measure import measure
 from tokengeo.probing.plan import Plan
 from tokengeo.probing.subject import Subject
-from tokengeo.sources.hub import locate
-from tokengeo.vocabulary import Vocabulary
+from tokengeo.sources.models.hub import locate
 
 from .one_pass import ELL, read_along
 
@@ -64,7 +64,7 @@ class Host:
     @classmethod
     def of(cls, model: str, token: str | int, seed: int = 0) -> "Host":
         subject = Subject.read(locate(model))
-        backend, token_id = LocalModel(subject.files, "cpu"), Vocabulary(subject.labels).find_one(token)
+        backend, token_id = LocalModel(subject.files, "cpu"), Vocabulary(subject.labels).id_of(token)
         head = backend.network.get_output_embeddings()
         head.weight = torch.nn.Parameter(head.weight.clone())  # or, if tied, planting would change what it writes
         table = backend.network.get_input_embeddings().weight.detach().numpy()[: len(subject.labels)]

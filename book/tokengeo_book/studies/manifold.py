@@ -8,26 +8,36 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage, signal, stats
 
-from tokengeo import cfar
+from tokengeo._cloud import Cloud
+from tokengeo._tokens import Vocabulary
 from tokengeo.bounds import persistence_bound
-from tokengeo.cloud import Cloud
-from tokengeo.counting import distances_from, neighbours
-from tokengeo.result import Result
-from tokengeo.sources.hub import locate
-from tokengeo.vocabulary import Vocabulary
+from tokengeo.counting import neighbours
+from tokengeo.detectors import cfar
+from tokengeo.results.result import Result
+from tokengeo.sources.models.hub import locate
 from tokengeo_book import published
+from tokengeo_book.tokens import named
 
-from ._evidence import FEWEST, SAME_CHANCE, SAME_SHARE, chance_of_larger, reading
+from ._evidence import FEWEST, SAME_CHANCE, SAME_SHARE, auc, chance_of_larger, reading
 
 
 def bundle_violations(result: Result, words: Vocabulary) -> pd.DataFrame:
-    rows = words.named(result.strata[result.strata.rejects_bundle]).sort_values("p_adjusted")
+    rows = named(result.strata[result.strata.rejects_bundle], words).sort_values("p_adjusted")
     names = [("fiber", "base")[stratum] if stratum < 2 else f"stratum {stratum}" for stratum in rows.stratum]
     return rows.assign(stratum=names, p=rows.p_adjusted)[["token", "stratum", "p"]].astype({"stratum": object})
 
 
+def every_reading(token: str | int, words: Vocabulary) -> list[int]:
+    """For Figure 6, whose ¢ is one token's text and another's spelling. Empty if the vocabulary has no such token."""
+    if isinstance(token, str):
+        by_text, by_spelling = words.readings(token)
+        return sorted(by_text + by_spelling)
+    return [token] if token in words.ids else []
+
+
 def whole_curves(cloud: Cloud, ids: list[int]) -> dict[int, np.ndarray]:
-    return {token: np.sort(distances_from(cloud.points, token)) for token in ids}
+    """Each token's distance to every token, in order."""
+    return dict(zip(ids, neighbours(cloud, len(cloud.points), rows=cloud.rows_of(ids), cache=False).radii))
 
 
 def slope_changes(curves: Mapping[int, np.ndarray], result: Result) -> pd.DataFrame:
@@ -101,7 +111,7 @@ def synonym_distance(cloud: Cloud, rejects: pd.Series, nearest: int = 5) -> pd.D
         return pd.DataFrame()
     row: dict[str, Any] = {"median, rejected": np.median(group), "median, others": np.median(others)}
     test = stats.mannwhitneyu(group, others)
-    row |= {"chance of being farther": test.statistic / len(group) / len(others), "p": test.pvalue}
+    row |= {"chance of being farther": auc(distance, rejects), "p": test.pvalue}
     if min(len(group), len(others)) < FEWEST:
         return pd.DataFrame([{**row, "reading": "too few"}])
     _, low, high = chance_of_larger(group, others)
@@ -122,7 +132,7 @@ def in_common(rejected: Mapping[str, list[str]], vocabularies: Mapping[str, list
 
 def persistence(summaries: list[dict[str, Any]]) -> pd.DataFrame:
     """Theorem 2 with each run's median dimensions. A source with no context window has no rows."""
-    from tokengeo.sources.models import load_config
+    from tokengeo.sources.models.networks import load_config
 
     rows = []
     for summary in summaries:

@@ -9,15 +9,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from tokengeo import cache
-from tokengeo.cloud import Cloud
+from tokengeo._cloud import Cloud
+from tokengeo._util import cache
+from tokengeo._util.hashing import digest
 from tokengeo.probing import probe
 from tokengeo.probing.local import LocalModel
 from tokengeo.probing.measure import Backend
 from tokengeo.probing.runs import run_in
 from tokengeo.probing.subject import Subject
-from tokengeo.sources.hub import locate
-from tokengeo.sources.probed import Probed
+from tokengeo.sources.models.hub import locate
+from tokengeo.sources.probe_runs import Probed
 
 BATCH = 256
 M, ELL = 30, 3
@@ -66,7 +67,7 @@ def one_pass(model: str, tokens: Cloud, anchors: np.ndarray, prefix: str = "") -
     subject, lead = Subject.read(locate(model)), runs[0].provenance["prefix"]
     settings = {"model": subject.files.name, "revision": subject.files.revision}
     settings |= {"option": "1, with distances under 2 and 3"}
-    settings |= {"prefix": lead, "anchors": cache.digest(anchors)}
+    settings |= {"prefix": lead, "anchors": digest(anchors)}
 
     def run_on(backend: LocalModel) -> Probed:
         fixed = [torch.tensor(np.array(run.points), dtype=torch.float64, device=backend.device) for run in runs]
@@ -76,7 +77,7 @@ def one_pass(model: str, tokens: Cloud, anchors: np.ndarray, prefix: str = "") -
             apart = [torch.cdist(read[option].double(), anchor).float() for option, anchor in zip(WIDE, fixed)]
             return torch.cat([read["Option 1"], *apart], dim=1).cpu().numpy(), read["responses"].cpu().numpy()
 
-        folder = cache.folder() / "probes" / cache.digest(settings, tokens.token_ids)
+        folder = cache.folder() / "probes" / digest(settings, tokens.token_ids)
         shape = (M * ELL + len(WIDE) * len(anchors), M)
         return run_in(folder, settings, tokens.token_ids, tokens.labels, shape, BATCH, backend, measure, subject.decode)
 

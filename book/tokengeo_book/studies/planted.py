@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.spatial.distance import pdist, squareform
 
 from tokengeo import shapes
-from tokengeo.directional import direction_scores
+from tokengeo._directions import direction_scores
 
-from .gallery import auc
+from ._evidence import auc
 
 SHAPE_AXES = 3  # the planted shape takes the place of this many of the family's principal axes
 TELLS = 0.9  # the least AUC at which an instrument tells a crossing from a disk

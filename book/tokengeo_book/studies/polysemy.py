@@ -5,7 +5,7 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 
-from tokengeo.result import Result
+from tokengeo.results.result import Result
 
 
 def sentences(seed: int = 0) -> pd.DataFrame:

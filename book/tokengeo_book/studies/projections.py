@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
 
-from tokengeo.answers.maps import landmarks, tsne
-from tokengeo.cache import fingerprint
-from tokengeo.cloud import Cloud, draw
-from tokengeo.counting import distances_from
-from tokengeo.result import Result
+from tokengeo._cloud import Cloud
+from tokengeo._util.hashing import fingerprint
+from tokengeo._util.sampling import seeded_sample
+from tokengeo.counting import neighbours
+from tokengeo.results.report.maps import landmarks, tsne
+from tokengeo.results.result import Result
 from tokengeo_book import published
 from tokengeo_book.records import packed, recorded, unpacked
 
@@ -24,7 +25,7 @@ def token_map(
     """
     tokens = result.tokens
     rejected = tokens[tokens.rejects_manifold].nsmallest(500, "p_manifold").token_id
-    ids = np.union1d(draw(cloud.token_ids, sample, seed), rejected)
+    ids = np.union1d(seeded_sample(cloud.token_ids, sample, seed), rejected)
     points, name = cloud.select(ids).points, f"map-{published.title(cloud.provenance['model']).lower()}"
 
     def run() -> dict[str, str]:
@@ -38,7 +39,7 @@ def token_map(
 
 def neighbourhood(cloud: Cloud, result: Result, token_id: int, size: int = 200) -> pd.DataFrame:
     """A token and its nearest neighbours, with `x`, `y` and `z` on their own principal axes."""
-    rows = distances_from(cloud.points, token_id).argsort(kind="stable")[:size]
+    (rows,) = neighbours(cloud, min(size, len(cloud.points)), rows=[token_id], cache=False).ids
     layout = PCA(min(3, cloud.points.shape[1]), svd_solver="full").fit_transform(cloud.points[rows])
     x, y, z = np.pad(layout, [(0, 0), (0, 3 - layout.shape[1])]).T
     return result.tokens.iloc[rows].assign(x=x, y=y, z=z)

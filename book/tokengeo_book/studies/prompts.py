@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from tokengeo.cloud import draw
+from tokengeo._util.sampling import seeded_sample
 from tokengeo.counting import neighbours
-from tokengeo.curves import local_dimension
+from tokengeo.detectors.curves import local_dimension
 from tokengeo.probing import probe
 from tokengeo.probing.runs import Probed
 
@@ -28,7 +28,7 @@ def under(dimension: pd.Series, threshold: float, count: int, seed: int = 0) -> 
     """`count` random ids under the threshold, or the lowest if there are too few; and whether there were enough."""
     ids = dimension.index[dimension < threshold].to_numpy()
     enough = len(ids) >= count
-    return (draw(ids, count, seed) if enough else dimension.nsmallest(count).index.to_numpy()), enough
+    return (seeded_sample(ids, count, seed) if enough else dimension.nsmallest(count).index.to_numpy()), enough
 
 
 def by_isolation(probed: pd.Series, isolated: Mapping[str, np.ndarray]) -> pd.DataFrame:

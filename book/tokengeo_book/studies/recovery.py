@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from tokengeo.cloud import Cloud, draw
+from tokengeo._cloud import Cloud
+from tokengeo._util.sampling import seeded_sample
 from tokengeo.counting import Neighbours, neighbours
-from tokengeo.curves import local_dimension
+from tokengeo.detectors.curves import local_dimension
 from tokengeo.probing import probe
 from tokengeo.probing.columns import probe_columns
 from tokengeo.probing.plan import OTHER_PREFIXES
-from tokengeo.sources import load
-from tokengeo.whitening import STRENGTH, on_sphere, whiten, whitened_halves
+from tokengeo.sources.loading import load
+from tokengeo.sources.whitening import STRENGTH, on_sphere, whiten, whitened_halves
 from tokengeo_book.records import identity, recorded
 
 CENTRAL_SHARE = 0.02
@@ -108,7 +109,7 @@ def candidates(model: str, ids: np.ndarray) -> dict[str, np.ndarray]:
 
 def trained_sample(model: str, size: int | None, seed: int = 0) -> Cloud:
     cloud = load(model)
-    return cloud.select(draw(trained(cloud), size, seed))
+    return cloud.select(seeded_sample(trained(cloud), size, seed))
 
 
 def is_tied(model: str) -> bool:

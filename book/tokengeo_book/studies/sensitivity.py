@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tokengeo.cache import fingerprint
-from tokengeo.cloud import PRECISIONS, Cloud
+from tokengeo._cloud import PRECISIONS, Cloud
+from tokengeo._fibertest import fibertest
+from tokengeo._tokens import Vocabulary
+from tokengeo._util.hashing import fingerprint
 from tokengeo.counting import neighbours
-from tokengeo.fiber import fibertest
-from tokengeo.result import Result
-from tokengeo.vocabulary import Vocabulary
+from tokengeo.results.comparison import jaccard
+from tokengeo.results.result import Result
 from tokengeo_book.records import packed, recorded, unpacked
+from tokengeo_book.tokens import named
 
 
 def rejected(result: Result, hypothesis: str = "manifold") -> set[int]:
@@ -20,9 +22,10 @@ def rejected(result: Result, hypothesis: str = "manifold") -> set[int]:
 
 
 def overlap(first: Result, second: Result, hypothesis: str = "manifold") -> float:
-    """Jaccard's: of the tokens that either result rejects, the share that both do. NaN if there are none."""
+    """Jaccard's, of the tokens that the results reject. NaN if there are none."""
     one, other = rejected(first, hypothesis), rejected(second, hypothesis)
-    return len(one & other) / len(one | other) if one or other else float("nan")
+    share = jaccard(len(one), len(other), len(one & other))
+    return np.nan if share is None else share
 
 
 def by_precision(
@@ -120,6 +123,6 @@ def survivors(results: Mapping[str, Result], cloud: Cloud, words: Vocabulary, sh
     others = [[words.texts[row] for row in rows[1:][~np.isin(rows[1:], excluded)][:shown]] for rows in near.ids]
     curves = list(np.asarray(first.radii)[tokens.index])
     columns = ["token", "token_id", "p_manifold", "rejects_bundle"]
-    return words.named(tokens)[columns].assign(
+    return named(tokens, words)[columns].assign(
         curve=pd.Series(curves, tokens.index, object), neighbours=pd.Series(others, tokens.index, object)
     )

@@ -1,16 +1,20 @@
 """The probing paper's fiber and base dimensions: the slopes up to a curve's vertical step, and beyond it."""
 
+import inspect
+
 import numpy as np
 import pandas as pd
 from sklearn.metrics import euclidean_distances, pairwise_distances_chunked
 
-from tokengeo.cache import cached, digest
-from tokengeo.cloud import Cloud, draw
-from tokengeo.curves import local_dimension
+from tokengeo._cloud import Cloud
+from tokengeo._util.cache import cached
+from tokengeo._util.hashing import code_digest, fingerprint
+from tokengeo._util.sampling import seeded_sample
+from tokengeo.detectors.curves import local_dimension
 
-from ._recipe import recipe
 from .manifold import clump
 
+CODE = code_digest(__file__, inspect.getfile(local_dimension))
 FIRST_RANK = 10
 EARLIEST = 50  # the rank that stands for the step where a curve has none, or an earlier one
 WIDTH = 1.01  # the step ends at this multiple of the median distance to the clump's tokens
@@ -28,7 +32,7 @@ def slopes_at(distances: np.ndarray, central: np.ndarray, span: int = SPAN) -> t
 
 def base_by_span(points: np.ndarray, central: np.ndarray, seed: int = 0) -> pd.Series:
     """The median base dimension of 100 random points, had it been fitted to each of `SPANS`."""
-    distances = euclidean_distances(points[draw(np.arange(len(points)), 100, seed)], points)
+    distances = euclidean_distances(points[seeded_sample(np.arange(len(points)), 100, seed)], points)
     return pd.Series({span: np.median([slopes_at(each, central, span)[2] for each in distances]) for span in SPANS})
 
 
@@ -42,6 +46,5 @@ def beside_the_step(cloud: Cloud) -> pd.DataFrame:
         blocks = pairwise_distances_chunked(cloud.points.astype(np.float64), working_memory=256)
         return {"slopes": np.array([slopes_at(distances, central) for block in blocks for distances in block])}
 
-    key = digest(cloud.points, central, recipe(slopes_at), FIRST_RANK, EARLIEST, WIDTH, SPAN)
-    slopes = cached("steps", key, compute)["slopes"]
+    slopes = cached("steps", CODE, [fingerprint(cloud.points), central], compute)["slopes"]
     return pd.DataFrame(slopes, cloud.token_ids, ["step", "fiber", "base"]).astype({"step": int})

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from tokengeo import calibrated
-from tokengeo.answers.families import joined
-from tokengeo.cloud import Cloud
+from tokengeo._cloud import Cloud
+from tokengeo._directions import direction_scores
+from tokengeo._fibertest import fibertest
+from tokengeo._selection import Selection, nearest_kept
+from tokengeo._util.parallel import progress
 from tokengeo.counting import neighbours
-from tokengeo.directional import direction_scores
-from tokengeo.fiber import fibertest
-from tokengeo.result import Result
-from tokengeo.selection import Selection, nearest_kept
-from tokengeo.vocabulary import Vocabulary
-from tokengeo.work import progress
+from tokengeo.detectors import calibrated
+from tokengeo.results.families import joined
+from tokengeo.results.result import Result
+from tokengeo_book.tokens import whole_vocabulary
 
 JOINED = 10  # a survivor is joined to the survivors among this many of its nearest neighbours
 SMALLEST_FAMILY = 5
@@ -44,7 +44,7 @@ def families(points: np.ndarray, rows: np.ndarray, dropped: Iterable[int] = ()) 
 
 def described(cloud: Cloud, groups: list[np.ndarray], dropped: Iterable[int] = ()) -> pd.DataFrame:
     """A row per family. `share inside` is the share of members among as many of each member's nearest others."""
-    texts, dropped, table = Vocabulary.of(cloud).texts, list(dropped), []
+    texts, dropped, table = whole_vocabulary(cloud).texts, list(dropped), []
     for number, members in enumerate(groups, 1):
         inside = np.isin(_nearest_others(cloud.points, members, dropped, len(members) - 1), members).mean()
         table.append((number, len(members), inside, [texts[row] for row in members[:SHOWN]]))

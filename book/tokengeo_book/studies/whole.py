@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tokengeo.cloud import Cloud, draw
-from tokengeo.counting import distances_from, neighbours
-from tokengeo.curves import local_dimension
+from tokengeo._cloud import Cloud
+from tokengeo._util.sampling import seeded_sample
+from tokengeo.counting import neighbours
+from tokengeo.detectors.curves import local_dimension
 from tokengeo.probing import probe
-from tokengeo.sources import load
-from tokengeo.sources.probed import Probed
-from tokengeo.vocabulary import Vocabulary
+from tokengeo.sources.loading import load
+from tokengeo.sources.probe_runs import Probed
 from tokengeo_book.records import identity, packed, recorded, unpacked
+from tokengeo_book.tokens import whole_vocabulary
 
 from . import manifold, prompts, recovery, steps
 from ._criteria.probing import with_controls
@@ -46,12 +47,12 @@ def _run(model: str, sample: int | None, token: str | int, prefix: str, seed: in
     from .one_pass import one_pass
 
     cloud = load(model)
-    words = Vocabulary.of(cloud)
-    example = words.find_one(token)
-    embedding = cloud.select(ids := np.union1d(draw(cloud.token_ids, sample, seed), [example]))
+    words = whole_vocabulary(cloud)
+    example = words.id_of(token)
+    embedding = cloud.select(ids := np.union1d(seeded_sample(cloud.token_ids, sample, seed), [example]))
     dimension = steps.beside_the_step(embedding)
     low, _ = prompts.under(dimension.base, 5, GROUP, seed)
-    groups = {f"{GROUP} random tokens": draw(ids, GROUP, seed), f"{GROUP} of low dimension": low}
+    groups = {f"{GROUP} random tokens": seeded_sample(ids, GROUP, seed), f"{GROUP} of low dimension": low}
     anchors = np.union1d(*groups.values())
     read = one_pass(model, embedding, anchors, prefix)
 
@@ -77,22 +78,22 @@ def _run(model: str, sample: int | None, token: str | int, prefix: str, seed: in
             name: _curve(space, example) for name, space in {"embedding": embedding, "Option 1": probed}.items()
         },
         "lengths": _by_length(probed, ranks, seed),
-        "responses": prompts.responses(probed, [example, *draw(ids, 4, seed + 1)]),
+        "responses": prompts.responses(probed, [example, *seeded_sample(ids, 4, seed + 1)]),
         "oddest": prompts.oddest(probed),
-        "settling": prompts.settling(model, draw(ids, 20, seed), REPEATS, seed, prefix),
-        "pairs": _pairs(probed, draw(kept, CHECKED, seed + 2)),
+        "settling": prompts.settling(model, seeded_sample(ids, 20, seed), REPEATS, seed, prefix),
+        "pairs": _pairs(probed, seeded_sample(kept, CHECKED, seed + 2)),
     }
 
 
 def _curve(space: Cloud, token_id: int) -> dict[str, str]:
-    radii = np.sort(distances_from(space.points, space.rows_of([token_id])[0]))
+    radii = manifold.whole_curves(space, [token_id])[token_id]
     ranks = np.union1d(np.arange(1, 11), np.geomspace(10, len(radii) - 1, 400).round().astype(int))
     return {"rank": packed(ranks, "d"), "radius": packed(radii[ranks], ".6g")}
 
 
 def _by_length(probed: Probed, ranks: tuple[int, int], seed: int) -> pd.DataFrame:
     """The median probed dimension of 1,000 tokens, when only the first m positions are kept."""
-    rows = draw(np.arange(len(probed.points)), 1000, seed)
+    rows = seeded_sample(np.arange(len(probed.points)), 1000, seed)
     medians = [np.nanmedian(prompts.slope_at_each(probed.points[:, : 3 * m], ranks, rows)) for m in LENGTHS]
     return pd.DataFrame({"m": LENGTHS, "median dimension": medians})
 

@@ -5,14 +5,16 @@ import pandas as pd
 from scipy import sparse
 
 from tokengeo import shapes
-from tokengeo.cloud import Cloud, draw
+from tokengeo._cloud import Cloud
+from tokengeo._fibertest import fibertest
+from tokengeo._tokens import Vocabulary
+from tokengeo._util.sampling import seeded_sample
 from tokengeo.counting import neighbours
-from tokengeo.fiber import fibertest
-from tokengeo.result import Result
-from tokengeo.sources import load
-from tokengeo.vocabulary import Vocabulary
+from tokengeo.results.result import Result
+from tokengeo.sources.loading import load
 from tokengeo_book.studies._evidence import FEWEST
 from tokengeo_book.studies.manifold import clump, lowest, peaks, slope_changes, whole_curves
+from tokengeo_book.tokens import kinds_of
 
 from . import Check, Trial
 
@@ -63,7 +65,7 @@ def clusters_among(places: np.ndarray, chosen: np.ndarray) -> list[np.ndarray]:
 
 def cluster_of(kind: str, layout: pd.DataFrame, dimension: pd.Series, words: Vocabulary, seed: int = 0) -> Trial:
     """Some cluster of low tokens on the map is mostly of this kind. The controls are its high tokens, and a sphere."""
-    of_kind = words.kinds()[kind].to_numpy()
+    of_kind = kinds_of(words)[kind].to_numpy()
 
     def check(places: np.ndarray, chosen: pd.Series, ids: np.ndarray, opening: str) -> Check:
         clusters = [ids[cluster] for cluster in clusters_among(places, chosen.to_numpy())]
@@ -92,7 +94,7 @@ def rises_at_random(cloud: Cloud, result: Result, count: int = 100, seed: int = 
     """At how many of `count` random points Figure 6's search finds a rise: in the cloud, and on a plain sphere."""
 
     def rises(points: Cloud) -> int:
-        changes = slope_changes(whole_curves(points, list(draw(points.token_ids, count, seed))), result)
+        changes = slope_changes(whole_curves(points, list(seeded_sample(points.token_ids, count, seed))), result)
         return changes.token_id[changes.rises.astype(bool)].nunique()
 
     return rises(cloud), rises(load(shapes.sphere(len(cloud.points), seed=seed).points))

@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
+from tokengeo._cloud import Cloud
+from tokengeo._fibertest import fibertest
+from tokengeo._tokens import Vocabulary
 from tokengeo.bounds import persistence_bound
-from tokengeo.cloud import Cloud
-from tokengeo.fiber import fibertest
-from tokengeo.result import Result
-from tokengeo.vocabulary import Vocabulary
+from tokengeo.results.result import Result
 from tokengeo_book import published
 from tokengeo_book.studies.manifold import bundle_violations
 

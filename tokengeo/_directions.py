@@ -1,0 +1,127 @@
+"""`directions`: an edge score and a crossing score, from the directions in which a point's neighbours lie.
+
+On a flat piece of dimension d the unit vectors u to the neighbours are spread evenly over d axes. So their mean is 0,
+and the mean of u uᵀ has d eigenvalues of 1/d, the rest being 0. Rayleigh's statistic measures how far the first
+fails, and Bingham's the second (Mardia and Jupp, "Directional Statistics").
+"""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from ._selection import nearest_kept, select
+from ._tokens import Tokens
+from ._util.blocks import release_pages, spans
+from ._util.checks import check_count
+from ._util.parallel import in_parallel
+from .counting import tree
+from .sources.loading import load_on
+
+BLOCK_VALUES = 2**19  # of the neighbours' coordinates, on each thread
+MAIN_SHARE = 0.9  # of the directions' variance: the fewest axes that hold it are the main ones
+NEIGHBOURS_PER_AXIS = 5
+
+
+def directions(
+    source: Any,
+    k: int = 100,
+    *,
+    tokens: Tokens | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+    exclude: Tokens = (),
+    device: str = "auto",
+    **options: Any,
+) -> pd.DataFrame:
+    """Score each point for lying at an edge, and at a crossing, from the directions to its neighbours.
+
+    The table has `token_id`, `token`, `dimension`, `edge`, `crossing` and `enough`. A larger score is more singular.
+    They are not p-values: curvature and uneven density raise both, and so does the dimension, so compare points of one
+    cloud at one `k`. They mean something only where `enough` is true, which takes five neighbours for each of the
+    axes that hold 90% of the directions' variance.
+
+    Args:
+        source: Anything that `load` takes, or the result of `probe`.
+        k: How many neighbours, by Euclidean distance. Duplicates of the point have no direction, and do not count.
+        tokens: Score these tokens only, by text or id, against all points.
+        sample: Score this many random tokens, in the same way.
+        seed: For `sample`.
+        exclude: Tokens to remove, both as scored points and as neighbours, or `"hubs"`.
+        device: `"auto"`, `"cpu"` or `"cuda"`, for finding the neighbours.
+        **options: Passed to `load`.
+    """
+    k, cloud = check_count("k", k, 2), load_on(device, source, options)
+    chosen = select(cloud, tokens, exclude, sample, seed, "euclidean", device)
+    if k >= (count := len(cloud.points) - len(chosen.dropped)):
+        raise ValueError(f"k={k} needs more than {k} points, but there are {count}. Lower k.")
+    if cloud.points.shape[1] <= tree.MAX_WIDTH and device in ("auto", "cpu"):
+        ids = tree.nearest_ids(cloud.points, chosen.tested, chosen.dropped, k + 1)
+    else:
+        ids = nearest_kept(cloud.points, chosen, k + 1, "euclidean", device).ids
+    table = direction_scores(cloud.points, ids)
+    if short := int((~table.enough).sum()):
+        warnings.warn(
+            f"At {short:,} of {len(table):,} points, k={k} neighbours are too few for the dimension, so the scores "
+            "there mean little (see the column `enough`). Raise k, if the points allow it.",
+            stacklevel=2,
+        )
+    table.insert(0, "token_id", cloud.token_ids[chosen.tested])
+    table.insert(1, "token", [cloud.labels[row] for row in chosen.tested])
+    table.attrs.update(cloud.provenance, k=k)
+    return table
+
+
+def direction_scores(points: np.ndarray, ids: np.ndarray) -> pd.DataFrame:
+    """`dimension`, `edge`, `crossing` and `enough` for each row of `ids`: a point's row, then its neighbours' rows."""
+
+    def score(span: slice) -> pd.DataFrame:
+        neighbourhoods = np.asarray(points[ids[span]], np.float64)
+        release_pages(points)
+        return _scores(_unit(neighbourhoods[:, 1:] - neighbourhoods[:, :1]))
+
+    blocks = spans(len(ids), BLOCK_VALUES // (ids.shape[1] * points.shape[1]))
+    with threadpool_limits(1, "blas"):  # each of our threads runs its own products
+        return pd.concat(in_parallel(score, blocks, "Scoring directions"), ignore_index=True)
+
+
+def _unit(offsets: np.ndarray) -> np.ndarray:
+    """A duplicate of the point has no direction, and stays 0."""
+    largest = np.abs(offsets).max(axis=(1, 2), keepdims=True)
+    offsets /= np.where(largest > 0, largest, 1)  # so that no square overflows or vanishes
+    lengths = np.sqrt(np.einsum("pkc,pkc->pk", offsets, offsets))[..., None]
+    return offsets / np.where(lengths > 0, lengths, 1)
+
+
+def _spectrum(units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenvalues of Σ u uᵀ, the largest first, and the square of Σ u along each one's axis."""
+    _, k, width = units.shape
+    if width <= k:
+        values, axes = np.linalg.eigh(units.transpose(0, 2, 1) @ units)
+        along = np.einsum("pc,pca->pa", np.ones(k) @ units, axes) ** 2
+    else:  # the k × k Gram matrix has the same eigenvalues, apart from zeros
+        values, weights = np.linalg.eigh(units @ units.transpose(0, 2, 1))
+        along = values * weights.sum(axis=1) ** 2
+    return values[:, ::-1], along[:, ::-1]
+
+
+def _scores(units: np.ndarray) -> pd.DataFrame:
+    k = np.einsum("pkc,pkc->p", units, units).round()  # each adds 1, and a duplicate 0
+    k = np.where(k > 0, k, np.nan)
+    values, along = _spectrum(units)
+    spectrum = values / k[:, None]
+    candidates = np.arange(1, spectrum.shape[1] + 1)
+    # For each candidate d: Σ (w − 1/d)² over the top d eigenvalues, plus Σ w² over the rest.
+    misfit = (spectrum**2).sum(axis=1, keepdims=True) - (2 * spectrum.cumsum(axis=1) - 1) / candidates
+    best = np.arange(len(units)), misfit.argmin(axis=1)
+    d = np.where(np.isnan(k), np.nan, candidates[best[1]])
+    # About their mean, since in many dimensions all neighbours lie to one side, which would pass for a single axis.
+    variance = np.sort(spectrum - along / k[:, None] ** 2)[:, ::-1].cumsum(axis=1)
+    main_axes = 1 + (variance < MAIN_SHARE * variance[:, -1:] - 1e-9).sum(axis=1)
+    edge = d * along.cumsum(axis=1)[best] / k  # within the top d axes, so that curvature drops out
+    crossing = k * d * (d + 2) / 2 * misfit[best].clip(min=0)
+    return pd.DataFrame(
+        {"dimension": d, "edge": edge, "crossing": crossing, "enough": k >= NEIGHBOURS_PER_AXIS * main_axes}
+    )

@@ -1,0 +1,83 @@
+"""Arrays on disk, keyed by content. Entries are written atomically, so runs can share the folder."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from .files import atomic
+from .hashing import digest
+from .npz import Arrays, read_arrays
+
+MAX_BYTES = 20 * 2**30
+
+
+def folder() -> Path:
+    """`TOKENGEO_CACHE` if it is set, else the system's place for caches."""
+    return Path(os.environ.get("TOKENGEO_CACHE") or user_cache_path("tokengeo")).expanduser()
+
+
+def cached(
+    kind: str,
+    code: str,
+    inputs: Sequence[Any],
+    compute: Callable[[], Arrays],
+    serves: Callable[[Arrays], bool] = lambda _: True,
+) -> Arrays:
+    """The stored arrays if they are there, undamaged, and `serves` accepts them; otherwise compute and store them.
+
+    `code` is the `code_digest` of what `compute` runs, so that no entry outlives the code that made it.
+    """
+    path = folder() / f"{kind}-v1-{digest(code, *inputs)}.npz"  # `_evict` knows our files by this form
+    with _turn_at(path):
+        with suppress(Exception):  # damage surfaces as any of a dozen exceptions
+            if serves(arrays := _read(path)):
+                with suppress(OSError):
+                    os.utime(path)
+                return arrays
+        arrays = compute()
+        try:
+            with atomic(path) as draft:
+                np.savez(draft, names=list(arrays), **arrays)  # type: ignore[arg-type]
+            _evict()
+        except OSError as error:
+            warnings.warn(f"Not cached ({error}). Set TOKENGEO_CACHE to a writable folder.", stacklevel=2)
+        return arrays
+
+
+@contextmanager
+def _turn_at(path: Path) -> Iterator[None]:
+    """Wait for another run that is computing this entry. Where no lock can be had, the work is only done twice."""
+    lock = path.with_suffix(".lock")
+    with ExitStack() as held:
+        with suppress(OSError, NotImplementedError):
+            held.enter_context(FileLock(lock))
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                lock.unlink()
+
+
+def _read(path: Path) -> Arrays:
+    arrays = read_arrays(path)
+    if sorted(arrays.pop("names")) != sorted(arrays):
+        raise ValueError("An array is missing.")
+    return arrays
+
+
+def _evict() -> None:
+    """Drop the least recently used entries past `MAX_BYTES`. Probe runs are folders, and stay."""
+    with suppress(FileNotFoundError):  # another run is evicting too
+        entries = [(path.stat(), path) for path in folder().glob(f"*-v[0-9]-{'[0-9a-f]' * 32}.npz")]
+        held = 0
+        for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+            held += status.st_size
+            if held > MAX_BYTES:
+                path.unlink()

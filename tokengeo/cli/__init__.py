@@ -1,0 +1,35 @@
+"""The `tokengeo` command."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from .parser import parser
+from .remedies import in_flags
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show Ġ
+    arguments = vars(parser().parse_args(argv))
+    command = arguments.pop("command")
+
+    from . import commands  # only now, so that --help waits for no library
+
+    def complain(message: object) -> None:
+        print(f"tokengeo: {in_flags(str(message), arguments.values())}", file=sys.stderr)
+
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch then takes huge pages on Linux, which speeds probing
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
+        try:
+            getattr(commands, f"run_{command}")(**arguments)
+        except (ValueError, OSError) as error:
+            complain(error)
+            return 1
+        except KeyboardInterrupt:
+            complain("stopped. The same command resumes the run." if command == "probe" else "stopped.")
+            return 130
+    return 0

@@ -1,0 +1,186 @@
+"""The command's options and its help."""
+
+import argparse
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import tokengeo as tg
+from tokengeo.sources.options import OPTIONS, described
+
+EXAMPLES = {
+    "explain": [
+        'tokengeo explain gpt2 "It rained in April."',
+        'tokengeo explain gpt2 " southwest"',
+        "tokengeo explain out --id 3",
+    ],
+    "report": [
+        "tokengeo report gpt2 --out gpt2.html",
+        "tokengeo report gpt2 distilbert/distilgpt2 --out both.html",
+    ],
+    "hubs": ["tokengeo hubs gpt2"],
+    "fibertest": [
+        "tokengeo fibertest gpt2 --out out",
+        "tokengeo fibertest gpt2 --method calibrated --exclude hubs --out out",
+        "tokengeo fibertest points.csv --method calibrated --ranks 5 100 --out out",
+        "tokengeo fibertest FacebookAI/xlm-roberta-base --sample 1000 --out out",
+        "tokengeo fibertest google-bert/bert-base-uncased --layer 6 --text story.txt --out out",
+    ],
+    "probe": [
+        "tokengeo probe EleutherAI/pythia-70m --tokens 0:512 --out run",
+        "tokengeo probe llemma7b --d 28 --out llemma-run",
+        "tokengeo probe gpt2 --server http://127.0.0.1:8000/v1 --out served-run",
+    ],
+}
+BOTH_METHODS = "By default this uses the calibrated method without hubs, and gives the paper's verdict beside it."
+NOTES = {
+    "explain": f"{BOTH_METHODS}\nThe first run tests the whole vocabulary, which is then cached.",
+    "report": BOTH_METHODS,
+    "probe": "The same command resumes a stopped run. `tokengeo fibertest run --out out` tests a finished one.",
+}
+SOURCE = "a hub name, an alias, a model folder, a GGUF file, a probe run or a file of points"
+TOKENS = """ids such as 3,14,100:200, or one token's text; give it again for more. The text 13 is '"13"'"""
+
+
+def token_ids(text: str) -> list[int]:
+    ids: list[int] = []
+    for part in filter(None, text.split(",")):
+        first, colon, stop = part.partition(":")
+        span = range(int(first or 0), int(stop)) if colon else range(int(first), int(first) + 1)
+        if len(span) > 10**7:
+            raise ValueError(part)
+        ids.extend(span)
+    return ids
+
+
+def ids_or_text(text: str) -> list[int] | list[str]:
+    """Digits after a space are a token, as in " 1990", and so is whatever stands in double quotes."""
+    if re.fullmatch(r"|(?=.*\d)[\d:,][\d:, ]*", text):
+        return token_ids(text)
+    return [json.loads(text) if re.fullmatch('".+"', text) else text]
+
+
+class Exclude(argparse.Action):
+    """The bare word hubs is the rule, and anything else adds tokens."""
+
+    def __call__(self, parser: Any, namespace: Any, text: Any, option_string: str | None = None) -> None:
+        earlier = getattr(namespace, self.dest, [])
+        if earlier and "hubs" in (text, earlier):
+            parser.error("--exclude takes either hubs or tokens. `tokengeo hubs` lists the hubs' ids.")
+        try:
+            setattr(namespace, self.dest, "hubs" if text == "hubs" else earlier + ids_or_text(text))
+        except ValueError:
+            parser.error(f"--exclude takes {TOKENS}, not {text!r}")
+
+
+def number_or_name(text: str) -> int | str:
+    return int(text) if text.removeprefix("-").isdigit() else text
+
+
+# How each kind of value in `OPTIONS` is typed.
+VALUES: dict[str, dict[str, Any]] = {
+    "name": {"metavar": "NAME"},
+    "file": {"metavar": "FILE"},
+    "number": {"type": int, "metavar": "N"},
+    "switch": {"action": argparse.BooleanOptionalAction},
+    "separator": {"type": lambda text: text.replace("\\t", "\t")},
+    "column": {"type": number_or_name, "metavar": "COLUMN"},
+    "columns": {"type": number_or_name, "metavar": "COLUMN", "nargs": "*"},
+}
+
+
+def parser() -> argparse.ArgumentParser:
+    def style(*names: str) -> dict[str, Any]:
+        examples = "".join(f"  {line}\n" for name in names for line in EXAMPLES[name])
+        return {
+            "epilog": f"examples:\n{examples}\n{NOTES.get(names[-1], '')}",
+            "formatter_class": argparse.RawDescriptionHelpFormatter,
+            "argument_default": argparse.SUPPRESS,
+        }
+
+    top = argparse.ArgumentParser("tokengeo", description=tg.__doc__, **style(*EXAMPLES))
+    top.add_argument("--version", action="version", version=tg.__version__)
+    subparsers = top.add_subparsers(dest="command", required=True)
+    explain, report, hubs, test, probe = (
+        subparsers.add_parser(name, help=purpose, **style(name))
+        for name, purpose in {
+            "explain": "say which tokens of a text reject, or why one does",
+            "report": "write the findings and an explorer as one HTML file",
+            "hubs": "list the points that are everybody's neighbours",
+            "fibertest": "test each point's neighbourhood",
+            "probe": "recover the token space by prompting",
+        }.items()
+    )
+    explain.add_argument("source", help=f"a saved result, {SOURCE}")
+    explain.add_argument("about", nargs="?", metavar="TEXT", help="a text; for a file of points, a label")
+    explain.add_argument("--id", dest="token_id", type=int, help="one token's id, in place of a text")
+    report.add_argument("source", help=f"a saved result, {SOURCE}")
+    report.add_argument("other", nargs="?", help="a second source, to compare with the first")
+    report.add_argument("--out", type=Path, metavar="FILE", required=True, help="the HTML file")
+    report.add_argument("--tsne", action="store_true", help="map the tokens by t-SNE; needs openTSNE and a minute")
+    hubs.add_argument("source", help=SOURCE)
+    hubs.add_argument("--top", type=int, metavar="N", help="how many to list (default: 20)")
+    hubs.add_argument("--k", type=int, help="the size of a neighbourhood (default: 100)")
+    test.add_argument("source", help=SOURCE)
+    test.add_argument("--out", type=Path, metavar="DIR", help="the folder for the tables, the summary and the curves")
+    test.add_argument("--no-curves", dest="curves", action="store_false", help="save 2 kB less for each token")
+    _add_probe_options(probe)
+    for command in (explain, report, test):
+        _add_test_options(command, "paper" if command is test else "calibrated")
+    for command in (explain, report, hubs, test):
+        _add_source_options(command)
+    for command in (explain, report, hubs, test, probe):
+        command.add_argument("--device", help="auto (the default), cpu or cuda")
+        if command is not hubs:
+            command.add_argument("--seed", type=int, help="for what is sampled (default: 0)")
+    return top
+
+
+def _add_test_options(command: argparse.ArgumentParser, method: str) -> None:
+    add = command.add_argument
+    calibrated = "calibrated keeps alpha only where each ball holds one nearly flat, evenly sampled piece"
+    add("--method", choices=["paper", "calibrated"], help=f"default: {method}; {calibrated}")
+    add("--alpha", type=float, help="the significance level (default: 0.001)")
+    add("--ranks", type=int, nargs=2, metavar=("FIRST", "STOP"), help="default: 10 200")
+    add("--window", type=int, help="the width of the paper's windows (default: 10)")
+    add("--max-strata", type=int, help="default: 3")
+    add("--exclude", action=Exclude, metavar="TOKENS", help=f"what to remove: hubs, or {TOKENS}")
+    add("--tokens", type=ids_or_text, action="extend", help="test only these, against all; given as for --exclude")
+    add("--sample", type=int, metavar="N", help="test N random tokens, against all")
+
+
+def _add_source_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    precisions = ["stored", "bfloat16", "float16"]
+    add("--precision", choices=precisions, help="default: stored, but bfloat16 for the paper's method on weights")
+    add("--metric", choices=["euclidean", "cosine"], help="default: euclidean")
+    add = command.add_argument_group("reading the source").add_argument
+    for name, option in OPTIONS.items():
+        if name != "device":  # every command has that flag, for all its work
+            value = {"choices": option.value} if isinstance(option.value, tuple) else VALUES[option.value]
+            add(f"--{name.replace('_', '-')}", help=described(option), **value)
+    add("--no-label-column", dest="label_column", action="store_false", help="every column is a coordinate")
+
+
+def _add_probe_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("model", help="a hub name, an alias or a model folder")
+    add("--out", type=Path, metavar="DIR", help="the run's folder (default: in the cache)")
+    add("--revision", help=OPTIONS["revision"].help)
+    add("--option", type=number_or_name, choices=[1, 2, 3, "log", "whitened"], help="default: 1")
+    add("--tokens", type=ids_or_text, action="extend", help=f"{TOKENS} (default: all)")
+    add("--m", type=int, help="response tokens")
+    add("--ell", type=int, help="probabilities to read at each")
+    add("--prefix", help="a text to put before each token")
+    add("--repeats", type=int, help="sample this many responses and use frequencies")
+    add("--feedback", choices=["token", "expected"], help="default: token")
+    add("--d", type=float, help="warn if Theorem 1's bound fails for this dimension")
+    add("--batch-size", type=int, help="default: 256")
+    add("--dtype", choices=["float32", "bfloat16", "float16"], help="default: float32")
+    add = command.add_argument_group("through a server (its key is read from TOKENGEO_API_KEY)").add_argument
+    add("--server", metavar="URL", help="an OpenAI-style completions server")
+    add("--served-as", metavar="NAME", help="the server's name for the model")
+    add("--concurrency", type=int, help="requests at once (default: 4)")
+    add("--timeout", type=float, help="seconds for one answer (default: 120)")
+    add("--retries", type=int, help="default: 5")

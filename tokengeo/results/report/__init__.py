@@ -1,0 +1,1 @@
+"""A result as one HTML file: the findings, and an explorer of every token."""

@@ -1,0 +1,150 @@
+"""A map and a search box that explain any token, as one piece of HTML with its data and its scripts inside."""
+
+import base64
+import gzip
+import json
+from importlib.resources import files
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tokengeo._tokens import visible
+from tokengeo._util.blocks import spans
+from tokengeo._util.hashing import digest
+from tokengeo.results import svg, wording
+from tokengeo.results.data import ResultData
+from tokengeo.results.families import families
+
+from . import maps
+
+CURVE_POINTS = 24  # ranks at which a curve is kept, besides its boundaries
+CURVE_STEPS = 200  # across its range of log radius
+MAP_STEPS = 4000
+SCRIPTS = ("map.js", "panel.js", "search.js", "explorer.js")
+
+
+def asset(name: str) -> str:
+    return files(__package__).joinpath("assets", name).read_text("utf-8")
+
+
+def explorer(result: ResultData, layout: pd.DataFrame | None = None, paper: ResultData | None = None) -> str:
+    """`layout` has `token_id`, `x` and `y`. By default the map is of dimension against score."""
+    data = json.dumps(_data(result, layout, paper), separators=(",", ":"), allow_nan=False)
+    packed = base64.b64encode(gzip.compress(data.encode(), 5, mtime=0)).decode()
+    name, scripts = f"explorer-{digest(packed)[:8]}", "\n".join(map(asset, SCRIPTS))
+    # Tokens travel in base64 and are only ever set as text, so none can be read as markup.
+    return (
+        f'<div class="explorer mathjax_ignore tex2jax_ignore" id="{name}"><style>{asset("explorer.css")}</style>'
+        f'{asset("explorer.html")}<script type="application/gzip">{packed}</script>'
+        f'<script>{{{scripts}\ndocument.querySelectorAll("#{name}:not([data-begun])").forEach(explore);}}</script></div>'
+    )
+
+
+def _data(result: ResultData, layout: pd.DataFrame | None, paper: ResultData | None) -> dict[str, Any]:
+    """Lists with an entry per point. A neighbour is given by its place in them, and a sentence by its number."""
+    ids, summary = result.names.ids, result.summary
+    sentences: dict[str, int] = {}
+
+    def number(sentence: str) -> int:
+        return sentences.setdefault(sentence, len(sentences))
+
+    as_sets = {name: set(summary.get(name, ())) for name in ("exclude", "hubs")}  # searched once for each point
+    said = [[number(wording.no_verdict(as_sets, token))] for token in ids]
+    strata: list[Any] = [[] for _ in ids]
+    groups: list[Any] = [[] for _ in ids]
+    place = dict(zip(ids.tolist(), range(len(ids))))
+    tested = ids.get_indexer(result.tokens.token_id)
+    for at, reading in zip(tested, wording.readings(result, np.arange(len(tested)))):
+        said[at] = [number(reading.verdict), number(reading.boundary)]
+        strata[at] = [[rank, dimension, number(p)] for rank, dimension, p in reading.strata]
+        groups[at] = [[place[token] for token in group] for group in reading.groups]
+    if paper:
+        for row in paper.tokens[paper.tokens.token_id.isin(ids)].itertuples():
+            beside = wording.papers_verdict(row.p_manifold, row.p_bundle, paper.summary["alpha"])
+            said[place[row.token_id]].append(number(beside))
+
+    by_point = result.tokens.set_index("token_id").reindex(ids)
+    return {
+        "ids": np.diff(ids, prepend=0).tolist(),
+        "names": result.names.shown(ids),
+        **_other_names(result),
+        "opening": f"The test was {wording.method_of(summary)}.",
+        "lacks": wording.lacks(result),
+        "said": said,
+        "sentences": list(sentences),
+        "strata": strata,
+        "titles": wording.GROUPS,
+        "groups": groups,
+        "hubs": [place[token] for token in summary.get("hubs", ()) if token in place],
+        "rejects": (by_point.rejects_manifold.eq(True).astype(int) + by_point.rejects_bundle.eq(True)).tolist(),
+        "families": [[place[token] for token in family] for family in _families(result)],
+        "colours": svg.COLOURS,
+        **_curves(result, tested, strata),
+        **_map(result, layout),
+    }
+
+
+def _other_names(result: ResultData) -> dict[str, Any]:
+    """By place: a hidden state's `bare` token, which names it too, or a spelling that is hard to guess."""
+    words = result.vocabulary
+    places = result.names.ids.get_indexer(words.ids).tolist()
+    if result.summary["kind"] == "hidden states":
+        return {"bare": dict(zip(places, map(visible, words.texts))), "spelt": dict(zip(places, words.labels))}
+    names = zip(places, words.labels, words.texts)
+    return {"bare": {}, "spelt": {place: label for place, label, text in names if label.lstrip("Ġ▁#") not in text}}
+
+
+def _families(result: ResultData) -> list[list[int]]:
+    if result.neighbour_ids is None:
+        rejected = result.tokens[result.tokens.rejects_manifold].sort_values("p_manifold")
+        return [[token] for token in rejected.token_id]
+    return families(result).groupby("family").token_id.agg(list).tolist()
+
+
+def _curves(result: ResultData, tested: np.ndarray, strata: list[Any]) -> dict[str, Any]:
+    """Each curve as its two end radii, then the steps of log radius at `ranks` and at its boundaries."""
+    curves: list[Any] = [[] for _ in strata]
+    low, high = result.summary["ranks"]
+    ranks = np.unique(np.geomspace(low, high - 1, CURVE_POINTS).round().astype(int))
+    if result.radii is not None:
+        starts = [[stratum[0] for stratum in strata[at]] for at in tested]
+        # The paper's method skips radii of 0, so a curve begins at its first stratum.
+        least, most = result.radii[np.arange(len(tested)), [own[0] for own in starts]], result.radii[:, high - 1]
+        grid = set(ranks.tolist())
+        for span in spans(len(tested), 1000):
+            with np.errstate(divide="ignore", invalid="ignore"):
+                across = np.log((result.radii[span] / least[span, None]).clip(min=1))
+                steps = np.nan_to_num(CURVE_STEPS * across / across[:, high - 1 : high]).round().astype(int)
+            for at, own, row, first, last in zip(tested[span], starts[span], steps.tolist(), least[span], most[span]):
+                if first > 0:
+                    kept = [row[rank] for rank in sorted(grid.union(own))]
+                    curves[at] = [
+                        wording.short_number(first),
+                        wording.short_number(last),
+                        *(b - a for a, b in pairwise(kept)),
+                    ]
+    return {"ranks": ranks.tolist(), "curveSteps": CURVE_STEPS, "curves": curves}
+
+
+def _map(result: ResultData, layout: pd.DataFrame | None) -> dict[str, Any]:
+    """Places from 0 to `MAP_STEPS`, and −1 for a point that is not on the map."""
+    placed = maps.evidence_layout(result) if layout is None else layout
+    x, y = (svg.Axis(name, placed[name].to_numpy(float), (0, MAP_STEPS), log=False) for name in "xy")
+    by_point = placed.set_index("token_id").reindex(result.names.ids)
+
+    def steps(axis: svg.Axis, values: Any) -> list[int]:
+        return np.nan_to_num(axis(np.asarray(values, float)), nan=-1).astype(int).tolist()
+
+    def ticks(axis: svg.Axis, scale: Any, values: list[float]) -> list[tuple[int, str]]:
+        inside = [value for value in values if axis.low <= scale(value) <= axis.high]
+        return list(zip(steps(axis, scale(inside)), map(wording.short_number, inside)))
+
+    drawn: dict[str, Any] = {"x": steps(x, by_point.x), "y": steps(y, by_point.y), "mapSteps": MAP_STEPS}
+    if layout is not None:
+        marks = maps.landmarks(layout, result)
+        return drawn | {"landmarks": list(zip(steps(x, marks.x), steps(y, marks.y), marks.label)), "axes": None}
+    dimensions = [step * 10.0**power for power in range(-3, 12) for step in (1, 2, 5)]
+    axes = {"x": ticks(x, np.log10, dimensions), "y": ticks(y, np.arcsinh, [-1, 0, 1, 3, 10, 30, 100, 300, 1000])}
+    return drawn | {"landmarks": [], "axes": axes}

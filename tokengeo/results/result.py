@@ -1,0 +1,105 @@
+"""A test's result."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from . import files
+from .comparison import as_result
+from .data import ResultData
+from .explanation import Explanation, explain
+from .families import families
+from .report.document import Part, write_report
+from .text import for_text
+
+
+class Result(ResultData):
+    """What `fibertest` found.
+
+    Attributes:
+        summary: The row of Table 1, with the source, the settings and the package's version.
+        strata: A row per token and stratum.
+        tokens: A row per token.
+        radii: The curves that were tested, in the order of `tokens`.
+        neighbour_ids: The token at each of those radii.
+        labels: The label of every point of the source, tested or not, by token id.
+        cloud: The points, unless they were rounded. They are not saved.
+    """
+
+    def row_of(self, token: str | int) -> int:
+        """Where a tested token, given by its text or its id, stands in `tokens`."""
+        token_id = self.id_of(token)
+        if not (rows := np.flatnonzero(self.tokens.token_id == token_id)).size:
+            why = "excluded" if token_id in self.summary["exclude"] else "not tested"
+            raise ValueError(f"The token with id {token_id} was {why}.")
+        return int(rows[0])
+
+    def explain(self, token: str | int) -> Explanation:
+        """Why one token got its verdict. Give its id, or its exact text with any leading space."""
+        return explain(self, token)
+
+    def for_text(self, text: str) -> pd.DataFrame:
+        """A row per token of the text, in order, with repeats, under the model's own tokenizer.
+
+        It has the columns of `tokens`, and `text` and `status`. A token whose status is not `"tested"` has no figures.
+        """
+        return for_text(self, text)
+
+    def families(self, nearest: int = 10) -> pd.DataFrame:
+        """The rows of `tokens` that reject, with their `text` and their `family`, numbered from the largest, 0.
+
+        A rejected token joins the family of each rejected token among its `nearest`.
+        """
+        return families(self, nearest)
+
+    def to_html(
+        self,
+        path: str | Path,
+        *,
+        paper: "Result | None" = None,
+        other: "Result | str | Path | None" = None,
+        tsne: bool = False,
+    ) -> Path:
+        """Write a report as one HTML file, which needs no network.
+
+        Args:
+            path: The file. It replaces an earlier report, but no other file.
+            paper: The same source under the paper's method, whose verdicts are then given beside these.
+            other: A result or its folder to compare with, which gets a report of its own in the same file.
+            tsne: Map the tokens by t-SNE, in place of dimension against score. It needs `cloud` and the `tsne` extra.
+        """
+        others = [] if other is None else [Part(as_result(other))]
+        return write_report(path, [Part(self, paper), *others], tsne)
+
+    def trace(self, token_id: str | int) -> pd.DataFrame:
+        """The detector at work on one token, given by its id or its text.
+
+        It has `stratum`, `rank`, `radius`, `slope` and the windows' `p`. The paper's search starts afresh at each
+        stratum's first rank, so later ranks appear once for each stratum. The calibrated method gives a row per
+        comparison, at the rank where its windows meet, and adds their `width` and the outer one's `share`.
+        """
+        from tokengeo.detectors import calibrated, cfar  # only now, since SciPy is slow to import
+
+        if self.radii is None:
+            raise ValueError("This result was saved without its curves. Run fibertest again.")
+        row, high = self.row_of(token_id), self.summary["ranks"][1]
+        first_ranks = self.strata.first_rank[self.strata.token_id == self.tokens.token_id.iloc[row]].tolist()
+        if self.summary["method"] == "calibrated":
+            return calibrated.trace(self.radii[row], first_ranks, high)
+        return cfar.trace(self.radii[row], first_ranks, high, self.summary["window"])
+
+    def save(self, folder: str | Path, curves: bool = True) -> Path:
+        """Write strata.csv, tokens.csv and summary.json into `folder`, and with `curves` what `explain` draws on.
+
+        They replace an earlier result there, but never another file of those names. A token that a spreadsheet
+        would not keep as text gets a leading apostrophe, which `load_result` removes.
+        """
+        folder = Path(folder).expanduser()
+        files.write(folder, self, files.packed(self) if curves else {})
+        return folder
+
+
+def load_result(folder: str | Path) -> Result:
+    """Read what `Result.save` wrote."""
+    return Result(**vars(files.read(Path(folder).expanduser())))

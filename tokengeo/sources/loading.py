@@ -1,0 +1,107 @@
+"""`load`: from a model, a file or memory to a cloud of points."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tokengeo._cloud import PRECISIONS, Cloud, as_points, new_cloud
+from tokengeo._util.checks import check_choice
+
+from . import arrays, formats
+from .options import ARRAYS, FRAME, GGUF, HIDDEN, MODEL, OPTIONS, PARQUET, TEXT, check_options, described
+from .probe_runs import load_probe
+from .tables import dataframes, text
+from .word2vec import read_word2vec
+
+FILE_SUFFIXES = (*arrays.SUFFIXES, *text.SUFFIXES, *formats.OPENERS, ".parquet", ".gguf")
+OTHER_FORMATS = (".zip", ".zst", ".tar", ".xlsx", ".xls", ".ods", ".pkl", ".h5", ".json", ".jsonl", ".ndjson")
+
+
+def load(source: Any, precision: str | None = None, **options: Any) -> Cloud:
+    """Read points from a model, a file or memory.
+
+    Args:
+        source: A hub name, an alias (`gpt2`, `llemma7b`, `mistral7b`, `pythia6.9b`), a model folder, a probe
+            run's folder, a file, an array, a sparse matrix, a tensor, a DataFrame or a `Cloud`.
+        precision: `"stored"` (the default), or `"bfloat16"` or `"float16"` to round each value.
+    """
+    check_choice("precision", precision, (None, *PRECISIONS))
+    cloud = _read(source, {name: value for name, value in options.items() if value is not None})
+    return cloud if precision is None else cloud.rounded(precision)
+
+
+load.__doc__ = f"{load.__doc__}\n    Keyword Args:\n" + "".join(
+    f"        {name}: {described(option)}.\n" for name, option in OPTIONS.items()
+)
+
+
+def load_on(device: str, source: Any, options: dict[str, Any]) -> Cloud:
+    """`load`, for a caller whose `device` also says where to run a model for its hidden states."""
+    return load(source, **options, device=None if options.get("layer") is None else device)
+
+
+def _read(source: Any, options: dict[str, Any]) -> Cloud:
+    if isinstance(source, Cloud):
+        check_options(options, "a cloud")
+        as_points(source.points)
+        return source
+    if isinstance(source, pd.DataFrame):
+        check_options(options, FRAME)
+        return dataframes.split_frame(source, **options).cloud("DataFrame")
+    if not isinstance(source, str | os.PathLike):
+        check_options(options, "an array")
+        return new_cloud(source)
+
+    path = Path(source).expanduser()
+    if (path / "probe.json").is_file():
+        check_options(options, "a probe run")
+        return load_probe(path)
+    if path.is_file():
+        return _read_file(path, str(source), options)
+    if path.suffix.lower() in FILE_SUFFIXES and not path.is_dir():
+        raise FileNotFoundError(f"There is no file {source}. Check the path; this runs in {Path.cwd()}.")
+    check_options(options, HIDDEN if options.keys() & {"layer", "text"} else MODEL)
+    return _read_model(os.fspath(source), **options)
+
+
+def _read_file(path: Path, name: str, options: dict[str, Any]) -> Cloud:
+    kind, suffix = formats.sniff(path), path.suffix.lower()
+    compressed = suffix in formats.OPENERS
+    inner_suffix = Path(path.stem).suffix.lower() if compressed else suffix
+    if kind == "word2vec":
+        check_options(options, "word2vec's binary form")
+        return new_cloud(*read_word2vec(path), model=name)
+    if compressed and (kind or inner_suffix in (*arrays.SUFFIXES, ".parquet")):
+        raise ValueError(f"{name} is compressed, and only text is read so. Unpack it.")
+    if kind == "gguf":
+        from .models.gguf_files import read_gguf
+
+        check_options(options, GGUF)
+        return read_gguf(path, name, **options)
+    if suffix in arrays.SUFFIXES:
+        check_options(options, ARRAYS)
+        return new_cloud(arrays.read_array(path, options.get("key")), model=name)
+    if suffix == ".parquet":
+        check_options(options, PARQUET)
+        return dataframes.split_frame(dataframes.read_parquet(path), **options).cloud(name)
+    if suffix == ".gguf":
+        raise ValueError(f"{name} does not begin as a GGUF file does. Download it again.")
+    if inner_suffix in OTHER_FORMATS:
+        raise ValueError(f"{name} is a {inner_suffix} file, which is not read. Unpack it, or save it as CSV or .npy.")
+    check_options(options, TEXT)
+    return text.read_table(path, **options).cloud(name)
+
+
+def _read_model(model: str, revision: str | None = None, embedding: str = "input", **hidden: Any) -> Cloud:
+    from .models.hub import locate
+    from .models.weights import read_embedding
+
+    if not hidden:
+        return read_embedding(locate(model, revision), embedding)
+    if not hidden.keys() >= {"layer", "text"}:
+        raise ValueError("Hidden states need both layer= (a number) and text= (the path of a text file).")
+    from .models.hidden import read_hidden_states
+
+    return read_hidden_states(locate(model, revision), **hidden)

@@ -1,0 +1,1 @@
+"""Models, from the hub, a folder or a GGUF file."""

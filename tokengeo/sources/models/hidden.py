@@ -1,0 +1,107 @@
+"""One layer's hidden states over a text file."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from tokengeo._cloud import Cloud, new_cloud
+from tokengeo._util.blocks import spans
+from tokengeo._util.checks import check_shape
+from tokengeo._util.device import on_device
+from tokengeo._util.parallel import progress
+
+from .hub import ModelFiles
+from .networks import context_length, load_config, load_network, quietly, require_tokenizer, special_tokens, text_part
+
+MAX_TEXT_BYTES = 20 * 2**20
+LONGEST_WINDOW = 512
+CONTEXT_CHARACTERS = 24
+CONTEXT_TOKENS = 12  # for a tokenizer that does not say where in the text its tokens lie
+
+
+def read_hidden_states(
+    files: ModelFiles, layer: int, text: str | Path, encoding: str = "utf-8-sig", device: str = "auto"
+) -> Cloud:
+    """A point per token of the text, run in consecutive windows and labelled as `before [token] after`."""
+    content = _read_text(Path(text).expanduser(), encoding)
+    config, tokenizer = load_config(files).get_text_config(), require_tokenizer(files)
+    if not (depth := getattr(config, "num_hidden_layers", None)):
+        raise ValueError(f"{files.name} does not say how many layers it has. Run it yourself, and give the states.")
+    if type(layer) is not int or not -depth - 1 <= layer <= depth:
+        raise ValueError(f"layer must be from 0 to {depth} for {files.name} (−1 is the last), not {layer!r}.")
+    with quietly():
+        encoded = tokenizer(content, add_special_tokens=False, return_offsets_mapping=tokenizer.is_fast)
+    ids = encoded["input_ids"]
+    check_shape((len(ids), config.hidden_size))
+
+    states = on_device(device, partial(_run, files, ids, special_tokens(tokenizer), layer))
+
+    spellings = tokenizer.convert_ids_to_tokens(ids)
+    if tokenizer.is_fast:
+        sides = [
+            (content[max(0, start - CONTEXT_CHARACTERS) : start], content[end : end + CONTEXT_CHARACTERS])
+            for start, end in encoded["offset_mapping"]
+        ]
+    else:
+        join = tokenizer.convert_tokens_to_string
+        sides = [
+            (join(spellings[max(0, at - CONTEXT_TOKENS) : at]), join(spellings[at + 1 : at + 1 + CONTEXT_TOKENS]))
+            for at in range(len(ids))
+        ]
+    labels = [_in_context(token, *side) for token, side in zip(spellings, sides)]
+    origin = {
+        "model": files.name,
+        "revision": files.revision,
+        "layer": layer % (depth + 1),
+        "text": str(text),
+    }
+    cloud = new_cloud(states, labels, kind="hidden states", **origin)
+    columns = {"bare_token": spellings, "position": cloud.token_ids, "context": cloud.labels}
+    return replace(cloud, occurrences=pd.DataFrame(columns))
+
+
+@torch.inference_mode()
+def _run(files: ModelFiles, ids: list[int], around: tuple[list[int], list[int]], layer: int, device: str) -> np.ndarray:
+    network = load_network(files, "AutoModel", device)
+    network = network.get_encoder() if network.config.is_encoder_decoder else text_part(network)
+    before, after = around
+    states = []
+    for span in progress(spans(len(ids), _longest_window(network) - len(before) - len(after)), "Running the model"):
+        window = torch.tensor([before + ids[span] + after], device=device)
+        try:
+            hidden = network(input_ids=window, output_hidden_states=True).hidden_states[layer]
+        except (TypeError, ValueError, AttributeError, IndexError) as error:
+            raise ValueError(f"{files.name} does not run on text alone ({error}). Use a language model.") from error
+        if hidden.shape[:-1] != window.shape:
+            raise ValueError(f"Layer {layer} of {files.name} is not one vector per token. Try another layer.")
+        states.append(hidden[0, len(before) : hidden.shape[1] - len(after)].cpu().numpy())
+    return np.concatenate(states)
+
+
+def _longest_window(network: Any) -> int:
+    # RoBERTa and its kin number their positions from after the padding id.
+    padding = getattr(getattr(network, "embeddings", None), "padding_idx", None)
+    return min(LONGEST_WINDOW, context_length(network.config) - (0 if padding is None else padding + 1))
+
+
+def _in_context(token: str, before: str, after: str) -> str:
+    words = f"{before}[{token}]{after}".split()
+    cut_first, cut_last = (len(side) == CONTEXT_CHARACTERS and " " in side.strip() for side in (before, after))
+    return " ".join(words[cut_first : len(words) - cut_last])  # those may be parts of words
+
+
+def _read_text(path: Path, encoding: str) -> str:
+    if (size := path.stat().st_size) > MAX_TEXT_BYTES:
+        raise ValueError(f"{path} has {size:,} bytes; the limit is {MAX_TEXT_BYTES:,}. Take a part of it.")
+    try:
+        content = path.read_text(encoding=encoding)
+    except (UnicodeError, LookupError):
+        raise ValueError(f"{path} is not {encoding} text. Save it as UTF-8, or give encoding=.") from None
+    if not content.strip():
+        raise ValueError(f"{path} is empty. Give a file of plain text.")
+    return content

@@ -1,0 +1,114 @@
+"""Tokenizers and whole models, through transformers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from tokengeo.sources.formats import sniff
+
+from .hub import MODEL_SUFFIXES, ModelFiles
+
+TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "tokenizer_config.json")
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hold back transformers' loading reports, for this block only."""
+    logging = transformers.utils.logging
+    level = logging.get_verbosity()
+    logging.set_verbosity_error()
+    hook = logging.set_tqdm_hook(lambda make, args, kwargs: make(*args, **kwargs | {"disable": True}))
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        logging.set_tqdm_hook(hook)
+
+
+@contextmanager
+def loading(files: ModelFiles) -> Iterator[None]:
+    """Load quietly, and give a message for whatever transformers or the libraries under it raise."""
+    try:
+        with quietly():
+            yield
+    except Exception as error:
+        for path in Path(files.name).iterdir() if files.local else ():
+            if path.suffix in MODEL_SUFFIXES and path.is_file():
+                sniff(path)  # a clone without git-lfs has pointers for its large files
+        if isinstance(error, OSError | MemoryError):
+            raise
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise ValueError(
+            f"transformers cannot load {files.name} ({type(error).__name__}: {cause}). Download it again if it is "
+            "damaged. An embedding can also be read from its weights file, with key=."
+        ) from error
+
+
+def load_config(files: ModelFiles) -> Any:
+    with loading(files), suppress(ValueError):
+        return transformers.AutoConfig.from_pretrained(**files.pretrained)
+    raise ValueError(
+        f"transformers {transformers.__version__} does not know the architecture of {files.name}, and a "
+        "model's own code is never run. Upgrade transformers, or load its .safetensors file with key=."
+    )
+
+
+def load_tokenizer(files: ModelFiles) -> Any | None:
+    """None if the model has no tokenizer files, where transformers would make up an empty tokenizer."""
+    if not any(files.has(name) for name in TOKENIZER_FILES):
+        return None
+    with loading(files):
+        return transformers.AutoTokenizer.from_pretrained(**files.pretrained)
+
+
+def require_tokenizer(files: ModelFiles) -> Any:
+    if (tokenizer := load_tokenizer(files)) is None:
+        raise OSError(f"{files.name} has no tokenizer files. Save its tokenizer beside it with save_pretrained.")
+    return tokenizer
+
+
+def vocabulary(tokenizer: Any) -> list[str]:
+    """Each id's spelling. `decode` would merge distinct byte tokens into one replacement character."""
+    ids = set(tokenizer.get_vocab().values())  # with gaps, the last of them lie past len(tokenizer)
+    size = max(len(tokenizer), max(ids) + 1)
+    # A fast tokenizer gives None for a gap. The others fail there, or give their unknown token.
+    asked = list(range(size)) if tokenizer.is_fast or size == len(tokenizer) else sorted(ids)
+    spellings = dict(zip(asked, tokenizer.convert_ids_to_tokens(asked)))
+    return [f"<unused {at}>" if spellings.get(at) is None else spellings[at] for at in range(size)]
+
+
+def load_network(files: ModelFiles, kind: str, device: str, dtype: str = "float32") -> Any:
+    """The whole model, as the transformers class `kind`, ready for inference."""
+    config = load_config(files)
+    with loading(files):
+        network, report = getattr(transformers, kind).from_pretrained(
+            **files.pretrained, config=config, dtype=getattr(torch, dtype), output_loading_info=True
+        )
+    # transformers fills missing weights at random. Only an encoder's pooler may be absent: we never use it.
+    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        raise ValueError(f"The checkpoint of {files.name} lacks {missing[0]}, so it cannot run as {kind}.")
+    return network.to(device).eval()
+
+
+def context_length(config: Any) -> int:
+    """A model with no limit gives none, or −1."""
+    length = getattr(config, "max_position_embeddings", None) or 0
+    return length if length > 0 else 10**9
+
+
+def text_part(network: Any) -> Any:
+    """The language model inside one that also sees or hears; otherwise the model itself."""
+    text = network.config.get_text_config()
+    parts = (part for part in network.modules() if isinstance(part, transformers.PreTrainedModel))
+    return next((part for part in parts if type(part.config) is type(text)), network)
+
+
+def special_tokens(tokenizer: Any) -> tuple[list[int], list[int]]:
+    """What the tokenizer itself puts before and after a text."""
+    encoded = tokenizer("a", return_special_tokens_mask=True)
+    ids, added = encoded["input_ids"], encoded["special_tokens_mask"]
+    return ids[: added.index(0)], ids[len(ids) - added[::-1].index(0) :]

@@ -1,0 +1,40 @@
+"""From a text to a model's tokens. A fast tokenizer is cached, since importing transformers takes seconds."""
+
+from pathlib import Path
+from typing import Any
+
+import tokenizers
+
+from tokengeo._util.cache import cached
+from tokengeo._util.hashing import code_digest
+from tokengeo._util.npz import Arrays, json_as_array, json_in
+
+CODE = code_digest(Path(__file__).parent)
+
+
+def encode(model: str, revision: str, text: str) -> tuple[list[int], list[str]]:
+    """The ids and spellings of the text's own tokens, with none added before or after."""
+    text.encode()  # half a surrogate pair would reach the tokenizer as a TypeError
+
+    def load() -> Any:
+        from .hub import locate
+        from .networks import require_tokenizer
+
+        if Path(model).is_absolute() and not Path(model).is_dir():
+            raise FileNotFoundError(f"The model's folder {model} is gone, and its tokenizer with it. Put it back.")
+        return require_tokenizer(locate(model, None if Path(model).is_absolute() else revision))
+
+    def describe() -> Arrays:
+        tokenizer = load()
+        description = tokenizer.backend_tokenizer.to_str() if tokenizer.is_fast else ""
+        return {"description": json_as_array(description)}
+
+    if not (description := json_in(cached("tokenizer", CODE, [model, revision], describe)["description"])):
+        slow = load()
+        ids = slow(text, add_special_tokens=False)["input_ids"]
+        return ids, slow.convert_ids_to_tokens(ids)
+    fast = tokenizers.Tokenizer.from_str(description)
+    fast.no_truncation()
+    fast.no_padding()
+    ids = fast.encode(text, add_special_tokens=False).ids
+    return ids, [str(fast.id_to_token(token)) for token in ids]

@@ -1,0 +1,113 @@
+"""One embedding tensor out of a checkpoint, without loading the model."""
+
+import json
+import tempfile
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub as hf
+import numpy as np
+
+from tokengeo._cloud import Cloud, as_points, float_type, new_cloud
+from tokengeo._util.cache import cached
+from tokengeo._util.checks import check_shape
+from tokengeo._util.hashing import code_digest
+from tokengeo._util.npz import Arrays, json_as_array, json_in
+from tokengeo.sources.arrays import Stored, Tensors, check_unscaled, open_tensors, quantised
+
+from .hub import ModelFiles
+
+CHECKPOINTS = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+SAFETENSORS_TYPES = {"F64": "float64", "F32": "float32", "F16": "float16", "BF16": "bfloat16"}
+FLOATS = (*SAFETENSORS_TYPES, *SAFETENSORS_TYPES.values())
+CODE = code_digest(Path(__file__).parent, Path(__file__).parents[1] / "arrays.py")
+
+
+def read_embedding(files: ModelFiles, embedding: str) -> Cloud:
+    """The input or output embedding, without padding rows. A hub model's is cached, to work offline."""
+    if files.local:
+        arrays = _extract(files, embedding)
+    else:
+        arrays = cached("embedding", CODE, [files.name, files.revision, embedding], lambda: _extract(files, embedding))
+    labels = json_in(arrays["labels"])
+    if labels is None:
+        warnings.warn(f"{files.name} has no tokenizer: rows are numbered, and padding rows stay.", stacklevel=3)
+    origin = {"model": files.name, "revision": files.revision, "kind": f"{embedding} embedding"}
+    return new_cloud(arrays["points"], labels, **origin)
+
+
+def _extract(files: ModelFiles, side: str) -> Arrays:
+    from .architecture import Embedding
+    from .networks import load_config, load_tokenizer, vocabulary
+
+    config = load_config(files)
+    embedding = Embedding(files, config, side)
+    name, stored = _find(files, _checkpoint(files, config), embedding.stored_name)
+    check_shape(stored.shape)
+    if stored.dtype not in FLOATS:
+        raise quantised(files.name, f"{name} holds {stored.dtype}")
+    if stored.shape[1] != embedding.width:
+        raise quantised(files.name, f"{name} has {stored.shape[1]} columns in place of {embedding.width}")
+    points = as_points(stored.read())
+    tokenizer = load_tokenizer(files)
+    labels = None if tokenizer is None else vocabulary(tokenizer)[: len(points)]
+    return {"points": points if labels is None else points[: len(labels)], "labels": json_as_array(labels)}
+
+
+def _checkpoint(files: ModelFiles, config: Any) -> str:
+    """The file of weights, or the index of their shards, that transformers would open."""
+    named = getattr(config, "transformers_weights", None)
+    for filename in [named] if named else CHECKPOINTS:
+        if files.has(filename):
+            return filename
+    if files.offline:
+        raise OSError(f"The hub cannot be reached and the weights of {files.name} are not cached. Connect once.")
+    raise OSError(
+        f"{files.name} has no {named or 'model.safetensors or pytorch_model.bin'}, whole or in shards. "
+        "If its weights are in another file, such as a GGUF, give the path of that file."
+    )
+
+
+def _find(files: ModelFiles, filename: str, choose: Callable[[Any], str]) -> tuple[str, Stored]:
+    if filename.endswith(".json"):
+        try:
+            shards = dict(json.loads(files.fetch(filename).read_bytes())["weight_map"])
+        except (ValueError, KeyError, TypeError):
+            raise ValueError(f"{filename} of {files.name} is damaged. Download the model again.") from None
+        name = choose(shards)
+        check_unscaled(files.name, name, shards)
+        filename = shards[name]
+    remote = filename.endswith(".safetensors") and files.sends_in_parts(filename)
+    tensors = _open_remote(files, filename) if remote else open_tensors(files.fetch(filename), Path(filename).suffix)
+    name = choose(tensors)
+    check_unscaled(files.name, name, tensors)
+    return name, tensors[name]
+
+
+def _open_remote(files: ModelFiles, filename: str) -> Tensors:
+    """A safetensors file is 8 bytes of header length, a header with each tensor's offsets, then the tensors."""
+    header = files.read_range(filename, 0, 8)
+    if (length := int.from_bytes(header, "little")) <= hf.constants.SAFETENSORS_MAX_HEADER_LENGTH:
+        header += files.read_range(filename, 8, length)
+    # The hub's parser for remote files neither retries nor says where the header ends, so use its local one.
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "header")).write_bytes(header)
+        try:
+            entries = hf.parse_local_safetensors_file_metadata(path).tensors
+        except hf.errors.SafetensorsParsingError:
+            raise ValueError(f"{filename} of {files.name} is not a safetensors file. Try another revision.") from None
+
+    def read(entry: Any) -> np.ndarray:
+        begin, end = entry.data_offsets
+        data = files.read_range(filename, len(header) + begin, end - begin)
+        return np.frombuffer(data, float_type(SAFETENSORS_TYPES[entry.dtype])).reshape(entry.shape)
+
+    return {name: Stored(tuple(entry.shape), entry.dtype, partial(read, entry)) for name, entry in entries.items()}

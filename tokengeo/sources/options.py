@@ -1,0 +1,47 @@
+"""The options of `load`. Its checks and its docstring, the command's flags and the notebook all read this table."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+MODEL, HIDDEN, GGUF, ARRAYS = "a model", "hidden states", "a GGUF file", "a file of arrays"
+TEXT, PARQUET, FRAME = "a text table", "a Parquet file", "a DataFrame"
+TABLES = (TEXT, PARQUET, FRAME)
+
+
+class Option(NamedTuple):
+    sources: tuple[str, ...]  # that it applies to
+    value: str | tuple[str, ...]  # what kind of value it takes, or its choices
+    help: str
+
+
+OPTIONS = {
+    "revision": Option((MODEL, HIDDEN), "name", "a hub model's branch, tag or commit"),
+    "embedding": Option((MODEL, GGUF), ("input", "output"), "input (the default) or output"),
+    "layer": Option((HIDDEN,), "number", "the model's layer to take them from; 0 is the input to the first block"),
+    "text": Option((HIDDEN,), "file", "the plain text file to run through the model"),
+    "device": Option((HIDDEN,), "name", "where to run the model"),
+    "key": Option((ARRAYS,), "name", "which of several to read"),
+    "label_column": Option(TABLES, "column", "the labels' name or position from 0, or False for none"),
+    "drop_columns": Option(TABLES, "columns", "columns to leave out; an empty list keeps whole numbers too"),
+    "header": Option((TEXT,), "switch", "whether its first row names the columns"),
+    "sep": Option((TEXT,), "separator", "the separator; a space stands for any spaces and tabs"),
+    "decimal": Option((TEXT,), (".", ","), "the decimal mark, a point or a comma"),
+    "skip_rows": Option((TEXT,), "number", "how many lines to skip at the top"),
+    "encoding": Option((TEXT, HIDDEN), "name", "the file's encoding, if it is not UTF-8"),
+    "encoding_errors": Option(
+        (TEXT,), ("strict", "backslashreplace", "replace"), "backslashreplace or replace reads tokens with stray bytes"
+    ),
+}
+
+
+def described(option: Option) -> str:
+    return f"for {'a table' if option.sources == TABLES else ' or '.join(option.sources)}, {option.help}"
+
+
+def check_options(given: Mapping[str, Any], source: str) -> None:
+    allowed = [name for name, option in OPTIONS.items() if source in option.sources]
+    for name, value in given.items():
+        if name not in allowed:
+            raise ValueError(f"{name}= does not apply to {source}, which takes {', '.join(allowed) or 'no options'}.")
+        if isinstance(choices := OPTIONS[name].value, tuple) and value not in choices:
+            raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")

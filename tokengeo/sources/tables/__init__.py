@@ -1,0 +1,1 @@
+"""Tables, as text, Parquet or a DataFrame."""

@@ -1,0 +1,125 @@
+"""How a text table is laid out, from its first rows: decimal mark, title and header."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from .dialect import holds_numbers, is_number
+from .roles import LABEL_NAMES, NUMBER
+
+GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+Rows = dict[int, list[str]]  # the cells of each line that has any, by line number from 0
+
+
+@dataclass(frozen=True)
+class Layout:
+    sep: str
+    decimal: str
+    names: list[str] | None
+    first_line: int  # of the data
+    width: int
+    promised_rows: int | None  # by word2vec's first line
+    sample: list[list[str]]
+
+
+def find_layout(rows: Rows, sep: str, header: bool | None, decimal: str | None) -> Layout:
+    if not any(holds_numbers(cell) for row in rows.values() for cell in row):
+        raise ValueError("its first lines hold no numbers. If they should, give sep= or skip_rows=.")
+    width = Counter(len(row) for row in reversed(rows.values())).most_common(1)[0][0]
+    numbers = list(rows)
+    top = rows[numbers[0]]
+    promised = None
+    if sep == " " and len(top) == 2 and top[0].isdigit() and top[1] == str(width - 1) and _has_words(rows):
+        promised, numbers = int(top[0]), numbers[1:]
+
+    # Coordinates are the columns that hold numbers in most rows. A title or a header has none there.
+    body = [row for row in rows.values() if len(row) == width and any(map(holds_numbers, row))] or [top]
+    numeric = [
+        at for at in range(width) if 2 * sum(at < len(row) and holds_numbers(row[at]) for row in body) > len(body)
+    ]
+
+    def has_numbers(number: int) -> bool:
+        return any(holds_numbers(cell) for at, cell in enumerate(rows[number]) if at in numeric)
+
+    def is_header(number: int) -> bool:
+        return len(rows[number]) >= width and not has_numbers(number)
+
+    first_full = next((number for number in numbers if len(rows[number]) >= width and has_numbers(number)), None)
+    if first_full is None:
+        raise ValueError("no column holds only numbers. Give sep= or decimal=.")
+    above = [number for number in numbers if number < first_full]
+    header_line = next((number for number in reversed(above) if is_header(number)), None)
+    if header_line is not None and header is False:
+        raise ValueError(f"line {header_line + 1} is not numbers, but header=False. Give skip_rows=.")
+    corner = []
+    if header and header_line is None and above and len(rows[above[-1]]) == width - 1:
+        header_line, corner = above[-1], [""]  # R, for one, gives the row names no heading
+    if header_line is None and promised is None and header is not False:
+        below = [row for number, row in rows.items() if number > first_full and len(row) == width]
+        if header or _numbers_the_columns(rows[first_full], below, numeric, first_full):
+            header_line = first_full
+
+    # Without a header above it, a short row with numbers is a broken row rather than a title.
+    data = (
+        [n for n in numbers if n > header_line] if header_line is not None else [n for n in numbers if has_numbers(n)]
+    )
+    if not data:
+        raise ValueError("it has a header but no rows.")
+    sample = [rows[number] for number in numbers if number >= data[0]]
+    names = None if header_line is None else corner + rows[header_line]
+    if names and names[0] == "#" and len(names) > width:  # as np.savetxt writes a header
+        names = names[1:]
+    decimal = decimal or _find_decimal([row[at].strip() for row in sample for at in numeric if at < len(row)], sep)
+    return Layout(sep, decimal, names, data[0], max(width, len(names or ())), promised, sample)
+
+
+def _has_words(rows: Rows) -> bool:
+    return any(not is_number(row[0]) for row in rows.values()) or len(rows[max(rows)]) > 2
+
+
+def _numbers_the_columns(row: list[str], below: list[list[str]], numeric: list[int], line: int) -> bool:
+    """Whether a first row of numbers, such as pandas' 0,1,2, is a header and not a point."""
+    corner = row[0]
+    has_corner = not is_number(corner)
+    cells = [row[at].strip() for at in numeric if at or not has_corner]
+    if not cells or not all(map(NUMBER.fullmatch, cells)):
+        return False
+    steps = np.diff([float(cell.replace(",", ".")) for cell in cells])
+    whole, rising = all(map(str.isdigit, cells)), bool((steps > 0).all())
+    counts_up = whole and bool((steps == 1).all())
+    counts_from_zero = counts_up and cells[0] == "0"
+    fractions_below = not all(re.fullmatch(r"\s*[+-]?\d*\s*", other[at]) for other in below for at in numeric)
+    unlike_the_rest = whole and fractions_below
+
+    if not corner and (whole or rising):  # as pandas writes a table with its index
+        return True
+    if corner.strip().lower() in LABEL_NAMES and (unlike_the_rest or counts_up):  # such as token,1,2,3
+        return True
+    word_over_numbers = has_corner and 0 in numeric
+    if len(cells) > 1 and unlike_the_rest and (counts_from_zero or word_over_numbers):
+        return True
+
+    doubts = [
+        not corner,
+        len(cells) > 1 and counts_from_zero,  # but the rest are whole numbers too
+        len(cells) > 2 and counts_up and has_corner,
+        unlike_the_rest and rising and (len(cells) > 2 or has_corner or counts_from_zero),  # such as years
+    ]
+    if any(doubts):
+        raise ValueError(f"line {line + 1} could be column names or a point. Give header=True or header=False.")
+    return False
+
+
+def _find_decimal(cells: list[str], sep: str) -> str:
+    commas = [cell for cell in cells if "," in cell and is_number(cell)]
+    if len(commas) <= sum("." in cell for cell in cells if is_number(cell)):
+        return "."
+    if sep != ";" and all(GROUPED.fullmatch(cell) for cell in commas):
+        raise ValueError(
+            f"{commas[0]!r} could have a decimal comma or a thousands separator. "
+            "Give decimal=',', or save the file without thousands separators."
+        )
+    return ","

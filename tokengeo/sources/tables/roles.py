@@ -1,0 +1,193 @@
+"""Which columns of a table are coordinates, which is the label, and which are passed over."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_integer_dtype, is_numeric_dtype
+
+from tokengeo._cloud import Cloud, new_cloud
+
+from .vectors import is_whole, stack, vector_width
+
+LABEL_NAMES = {"label", "labels", "token", "tokens", "word", "words", "name", "id", "token_id", "term", "text"}
+VECTOR_NAME = re.compile(r"(.*[ _])?(embedding|emb|vector|vec)s?")
+IDS_NAME = re.compile(r"(.*[ _])?(ids|mask)")  # a tokenizer's lists
+VECTOR_START = re.compile(r"(\w*[\[(])+\s*-?\d+\.\d")  # of one that was cut short, or of a whole matrix
+INDEX_NAME = re.compile(r"|index|level_\d|unnamed: 0(\.\d+)?")
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+MISSING = re.compile(r"(?i:[+-]?(nan|inf|infinity))|NA|N/A|n/a|None|NULL|#N/A|#[A-Z/0]+[!?]")
+MEANT_AS_NUMBER = re.compile(rf"{MISSING.pattern}|(?i:true|false)|[+−-]?\d[\d.,\s]*%?")
+LONGEST_LISTING = 8
+
+ColumnName = str | int
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    cells: pd.Series
+    numbers: np.ndarray  # NaN for whatever is not a number
+    words: int  # cells that are neither numbers nor failed attempts at one
+    whole: bool  # whether its numbers are written as integers
+    width: int = 0  # of its vectors, if it holds one in each cell
+
+    @classmethod
+    def read(cls, name: str, cells: pd.Series, decimal: str = ".") -> "Column":
+        if is_numeric_dtype(cells):
+            plain = isinstance(cells.dtype, np.dtype)
+            numbers = cells.to_numpy() if plain else cells.to_numpy(float, na_value=np.nan)
+            return cls(name, cells, numbers, 0, is_integer_dtype(cells))
+        if width := vector_width(cells):
+            return cls(name, cells, np.full(len(cells), np.nan), len(cells), False, width)
+        other = "." if decimal == "," else ","
+        texts = [cell.strip() if isinstance(cell, str) else str(cell).replace(".", decimal) for cell in cells]
+        valid = np.array([other not in text and bool(NUMBER.fullmatch(text)) for text in texts])
+        numbers = np.array([float(text.replace(",", ".")) if ok else np.nan for text, ok in zip(texts, valid)])
+        words = sum(
+            not (ok or NUMBER.fullmatch(text) or MEANT_AS_NUMBER.fullmatch(text))
+            for text, ok in zip(texts, valid | cells.isna())
+        )
+        return cls(
+            name, cells, numbers, words, all(text.lstrip("+-").isdigit() for text, ok in zip(texts, valid) if ok)
+        )
+
+
+@dataclass(frozen=True)
+class Roles:
+    columns: list[Column]
+    label: Column | None
+    coordinates: list[Column]  # columns of numbers, or one column of vectors
+
+    def points(self, place: Callable[[int], str]) -> np.ndarray:
+        """`place` names a row for a message."""
+        first = self.coordinates[0]
+        if first.width:
+            return stack(first.name, first.cells, first.width, place)
+        return np.column_stack([column.numbers for column in self.coordinates])
+
+    def first_gap(self) -> tuple[Column, int] | None:
+        """The first column of coordinates with something other than a finite number, and that row."""
+        for column in self.coordinates:
+            if not column.width and (rows := np.flatnonzero(~np.isfinite(column.numbers))).size:
+                return column, int(rows[0])
+        return None
+
+    def described(self) -> dict[str, list[str]]:
+        """The columns' names by role. A long series of coordinates is given by its first and its last."""
+        used = set(self.coordinates)
+        coordinates: list[str] = []
+        for is_used, run in groupby(self.columns, used.__contains__):
+            names = [column.name for column in run] if is_used else []
+            series = [list(alike) for _, alike in groupby(names, lambda name: name.rstrip("0123456789"))]
+            for part in series if len(series) <= LONGEST_LISTING else [names]:
+                coordinates += part if len(part) <= LONGEST_LISTING else [f"{part[0]} … {part[-1]}"]
+        return {
+            "coordinates": coordinates,
+            "labels": [self.label.name] if self.label else [],
+            "passed_over": [column.name for column in self.columns if column not in used and column is not self.label],
+        }
+
+
+@dataclass(frozen=True)
+class Table:
+    points: np.ndarray
+    labels: Any
+    roles: Roles
+
+    def cloud(self, name: str) -> Cloud:
+        return new_cloud(self.points, self.labels, model=name, columns=self.roles.described())
+
+
+def choose(columns: list[Column], label_column: ColumnName | None, drop_columns: Sequence[ColumnName] | None) -> Roles:
+    """The label and the coordinates. Other columns of words, of identifiers and of indices are passed over."""
+    names = [column.name for column in columns]
+    plain = [name.strip().lower() for name in names]
+    asked = [drop_columns] if isinstance(drop_columns, str | int) else drop_columns or []
+    dropped = {_position(names, "drop_columns", name) for name in asked}
+    rest = [at for at in range(len(columns)) if at not in dropped]
+    any_fractions = not all(column.whole for column in columns)
+
+    def is_text(at: int) -> bool:
+        """A column of numbers with a few words in it is damaged, unless they are whole and lead the row."""
+        column = columns[at]
+        found = np.isfinite(column.numbers).sum()
+        mostly = column.words >= found * (1 if column.whole else 4)
+        return column.words > 0 and (mostly or (at == 0 and column.whole and any_fractions))
+
+    texts = [at for at in rest if is_text(at)]
+    indices = [at for at in rest if INDEX_NAME.fullmatch(plain[at]) and (plain[at] or not any(plain[:at]))]
+    named = [] if label_column is False else [at for at in rest if plain[at] in LABEL_NAMES]
+    label = None if label_column is None or label_column is False else _position(names, "label_column", label_column)
+    numeric = [at for at in rest if at not in {label, *texts, *named, *indices}]
+    # Vectors under a label's name are the points only if nothing else could be.
+    unnamed = [at for at in texts if at not in {label, *named, *indices} and not IDS_NAME.fullmatch(plain[at])]
+    has_others = numeric or any(columns[at].width for at in unnamed)
+    vectors = _vector_column(columns, unnamed if has_others else [at for at in texts if at != label], numeric)
+    if label_column is None:
+        words = [at for at in texts if at != vectors and not isinstance(columns[at].cells.iloc[0], np.ndarray | list)]
+        others = [at for at in named if at not in texts]
+        label = next(iter([at for at in named if at in words] or words or others or indices[-1:]), None)
+    if vectors is None and drop_columns is None and label_column is not False:
+        _refuse_identifiers([columns[at] for at in numeric], names)
+    coordinates = [columns[at] for at in (numeric if vectors is None else [vectors])]
+    return Roles(columns, None if label is None else columns[label], coordinates)
+
+
+def _vector_column(columns: list[Column], texts: list[int], numeric: list[int]) -> int | None:
+    """The one among `texts` that holds the points, in which case the `numeric` columns only describe them."""
+    found = [at for at in texts if columns[at].width]
+    if len(found) > 1:
+        raise ValueError(
+            f"Columns {[columns[at].name for at in found]} all hold vectors. Leave out all but one, as with "
+            f"drop_columns=[{found[-1]}]."
+        )
+    for at in found or texts:
+        column, first = columns[at], columns[at].cells.iloc[0]
+        is_named_so = VECTOR_NAME.fullmatch(column.name.strip().lower())
+        if not found and (is_named_so or VECTOR_START.match(str(first))) and len(str(first)) > 40:
+            raise ValueError(
+                f"{column.name!r} has {str(first)[:40]!r}…, which is no whole list of numbers. Save its vectors as "
+                f"lists, or give drop_columns=[{at}] to use the other columns."
+            )
+        if found and not is_named_so and _is_rivalled(column, [columns[other] for other in numeric]):
+            raise ValueError(
+                f"The points could be the vectors in {column.name!r}, or the {len(numeric)} columns of numbers. Give "
+                f"drop_columns=[{at}] for the numbers, or drop those for the vectors."
+            )
+    return next(iter(found), None)
+
+
+def _is_rivalled(vectors: Column, numbers: list[Column]) -> bool:
+    """Whether columns of numbers could as well be the points: as many, or fractions beside lists of whole numbers."""
+    first, fractional = vectors.cells.iloc[0], sum(not column.whole for column in numbers)
+    rivals = len(numbers) if isinstance(first, str) else fractional
+    return vectors.width <= rivals or (fractional > 1 and is_whole(first))
+
+
+def _position(names: list[str], argument: str, column: ColumnName) -> int:
+    if isinstance(column, str) and column in names:
+        return names.index(column)
+    if type(column) is int and -len(names) <= column < len(names):
+        return column % len(names)
+    raise ValueError(f"{argument}: {column!r} is neither a position nor one of the columns {names[:8]}.")
+
+
+def _refuse_identifiers(coordinates: list[Column], names: list[str]) -> None:
+    """Whole numbers at the edge of fractions, or a running count, may be years, classes or an index."""
+    if len(coordinates) < 2 or not all(np.isfinite(column.numbers).all() for column in coordinates):
+        return
+    first, whole = coordinates[0].numbers, sum(column.whole for column in coordinates)
+    counts = coordinates[0].whole and len(first) > 2 and first[0] in (0, 1) and (np.diff(first) == 1).all()
+    for column in (coordinates[0], coordinates[-1]):
+        stands_out = column.whole and whole <= 2 and whole < len(coordinates) and np.ptp(column.numbers) > 0
+        if stands_out or counts:
+            at = names.index(column.name)
+            raise ValueError(
+                f"{column.name!r} holds whole numbers that may not be coordinates. Give label_column={at} if they "
+                f"label the rows, drop_columns=[{at}] to leave them out, or drop_columns=[] to keep them."
+            )
