@@ -54,7 +54,7 @@ test-slow: setup ## Run the slow tests, such as the whole book on a tiny model, 
 	OMP_NUM_THREADS=1 "$(BIN)/python" -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m slow
 
 test-book: book ## Check every page of the built book in Chromium
-	TOKENGEO_HTML=build/html "$(BIN)/python" -m pytest tests/test_book.py -k browser
+	TOKENGEO_HTML=build/html "$(BIN)/python" -m pytest tests/book/test_book.py -k browser
 
 lint: setup ## Run ruff on all code, chapters included, and mypy on the package and the lessons
 	"$(BIN)/ruff" check .

@@ -27,11 +27,13 @@ def own_cache(tmp_path_factory):
 def gpt2(own_cache):
     """The real embedding. The download goes through the reader's cache, so that the tests work offline."""
     from tokengeo._util import cache
+    from tokengeo._util.hashing import digest
+    from tokengeo.sources.models.weights import CODE
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TOKENGEO_CACHE", READERS_CACHE)
         cloud = tg.load("gpt2")
-        name = f"embedding-*-{cache.digest(cloud.provenance['model'], cloud.provenance['revision'], 'input')}.npz"
+        name = f"embedding-*-{digest(CODE, cloud.provenance['model'], cloud.provenance['revision'], 'input')}.npz"
         for entry in cache.folder().glob(name):
             shutil.copy(entry, own_cache)
     return cloud

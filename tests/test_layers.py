@@ -1,77 +1,123 @@
-"""The builder, the lessons and the helper import downward only, and released names keep their paths."""
+"""Imports run one way, the plain install needs nothing of the book, and promised names keep their paths."""
 
 import ast
+import graphlib
 import inspect
 import pkgutil
+import re
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
-LESSONS = ("tokengeo.plots", "tokengeo.published", "tokengeo.report", "tokengeo.studies")
-FOR_LESSONS = ("IPython", "matplotlib", "matplotlib_inline", "openTSNE", "plotly", "seaborn", "skdim", "sklearn")
-BUILDER = ("book", "jupyter_book", "jupyter_client", "jupytext", "nbformat", "papermill", "sphinx")
-# What a figure may know of the helper: the types of what it is given, and the report's own figure.
-FOR_FIGURES = ("tokengeo.plots", "tokengeo.result.Result", "tokengeo.shapes.Shape", "tokengeo.vocabulary.Vocabulary")
-FOR_FIGURES += ("tokengeo.answers.explorer.explorer",)
+# A module may import from its own layer, and from those before it.
+LAYERS = [
+    ["tokengeo._util", "tokengeo.detectors", "tokengeo.autoregression"],
+    ["tokengeo._tokens"],
+    ["tokengeo._cloud", "tokengeo.bounds", "tokengeo.shapes"],
+    ["tokengeo.sources"],
+    ["tokengeo.counting"],
+    ["tokengeo._clump", "tokengeo._selection", "tokengeo._directions", "tokengeo.probing"],
+    ["tokengeo.results"],
+    ["tokengeo._fibertest"],
+    ["tokengeo"],
+    ["tokengeo.cli", "tokengeo.__main__"],
+    ["tokengeo_book"],
+    ["book._tools"],
+]
+LAYER = {part: number for number, parts in enumerate(LAYERS) for part in parts}
+# A figure draws what it is given, so of the lessons it knows only the other figures.
+SELF_CONTAINED = {"tokengeo.detectors": "tokengeo", "tokengeo_book.plots": "tokengeo_book"}
 
 
-def within(name, packages):
-    return any(f"{name}.".startswith(f"{package}.") for package in packages)
+def within(name, package):
+    return f"{name}.".startswith(f"{package}.")
 
 
-def imports(source, package):
-    """Every name that the source imports, in full, also from inside a function."""
-    for node in ast.walk(ast.parse(source)):
+def module_files():
+    for top, pattern in [("", "tokengeo/**/*.py"), ("book", "tokengeo_book/**/*.py"), ("", "book/_tools/*.py")]:
+        for path in (ROOT / top).glob(pattern):
+            yield ".".join(path.relative_to(ROOT / top).with_suffix("").parts).removesuffix(".__init__"), path
+    yield "tokengeo", ROOT / "tokengeo" / "__init__.pyi"  # which holds its imports
+
+
+FILES = dict(module_files())
+
+
+def imported(module, source=None):
+    """Every module that it imports, also from inside a function or a condition."""
+    package = module if FILES[module].stem == "__init__" else module.rpartition(".")[0]
+    for node in ast.walk(ast.parse(source or FILES[module].read_text("utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            module = resolve_name("." * node.level + (node.module or ""), package)
-            yield from (f"{module}.{alias.name}" for alias in node.names)
+            origin = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (name if (name := f"{origin}.{alias.name}") in FILES else origin for alias in node.names)
 
 
-def forbidden(source, package):
-    return [
-        name
-        for name in imports(source, package)
-        if within(name, BUILDER)
-        or (not within(package, LESSONS) and within(name, LESSONS + FOR_LESSONS))
-        or (within(package, ["tokengeo.sources"]) and within(name, ["tokengeo.probing"]))
-        or (within(package, ["tokengeo.plots"]) and within(name, ["tokengeo"]) and not within(name, FOR_FIGURES))
-    ]
+def layer_of(module):
+    return LAYER[max((part for part in LAYER if within(module, part)), key=len)]
 
 
-def test_the_layers_import_downward_only():
-    found = {
-        str(path): forbidden(path.read_text("utf-8"), ".".join(path.relative_to(ROOT).parts[:-1]))
-        for path in ROOT.glob("tokengeo/**/*.py")
-    }
-    assert len(found) > 50
-    # The report's t-SNE map is an option, which imports these only when it is asked for.
-    optional = found.pop(str(ROOT / "tokengeo" / "answers" / "maps.py"))
-    assert {*optional} == {"openTSNE.TSNE", "sklearn.decomposition.PCA"}
-    assert not {path: names for path, names in found.items() if names}
+def breaches(module, source=None):
+    ours = [name for name in imported(module, source) if name in FILES]
+    found = [name for name in ours if layer_of(name) > layer_of(module)]
+    for part, outer in SELF_CONTAINED.items():
+        found += [name for name in ours if within(module, part) and within(name, outer) and not within(name, part)]
+    return found
+
+
+def test_imports_run_one_way():
+    assert len(FILES) > 100
+    assert not {module: found for module in FILES if (found := breaches(module))}
+    assert [module for module in FILES if layer_of(module) == LAYER["tokengeo"]] == ["tokengeo"]  # none lacks a layer
 
 
 @pytest.mark.parametrize(
-    ("package", "source"),
+    ("module", "source"),
     [
-        ("tokengeo.report", "import papermill"),
-        ("tokengeo", "from . import published"),
-        ("tokengeo.counting", "import matplotlib.pyplot as plt"),
-        ("tokengeo.sources", "def read():\n    from ..probing.runs import run_in"),
-        ("tokengeo.plots", "from ..fiber import fibertest"),
-        ("tokengeo.plots", "import tokengeo as tg"),
+        ("tokengeo._cloud", "import tokengeo as tg"),
+        ("tokengeo.cli.commands", "from tokengeo_book import published"),
+        ("tokengeo.sources.loading", "def read():\n    from ..probing.runs import run_in"),
+        ("tokengeo.results.data", "if TYPE_CHECKING:\n    from tokengeo import _fibertest"),
+        ("tokengeo.detectors.cfar", "from tokengeo._util import blocks"),
+        ("tokengeo_book.plots.curves", "from ..studies import manifold"),
+        ("tokengeo_book.findings", "from book._tools.outline import Page"),
     ],
 )
-def test_each_rule_catches_its_breach(package, source):
-    assert forbidden(source, package)
+def test_each_rule_catches_its_breach(module, source):
+    assert breaches(module, source)
 
 
-def test_released_names_keep_their_paths_and_parameters():
+def test_no_imports_form_a_circle_or_hide():
+    needs = {module: {*imported(module)} & FILES.keys() - {module} for module in FILES}
+    graphlib.TopologicalSorter(needs).prepare()  # raises at a circle, and names it
+    hiding = [module for module, path in FILES.items() if "import_module" in path.read_text("utf-8")]
+    assert hiding == ["book._tools.kernels"]  # in a line that it sends to another process
+
+
+def test_the_package_imports_only_what_a_plain_install_has():
+    def names(requirements):
+        return {re.split(r"[^\w.-]", each)[0].lower().replace("_", "-") for each in requirements}
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    plain, extras = names(project["dependencies"]), project["optional-dependencies"]
+    assert not plain & names([*extras["tsne"], *extras["notebooks"], *extras["book"], *extras["dev"]])
+
+    providers, lacking = packages_distributions(), {}
+    for module in (module for module in FILES if within(module, "tokengeo")):
+        libraries = {name.partition(".")[0] for name in imported(module)} - {*sys.stdlib_module_names, "tokengeo"}
+        if needed := {name for each in libraries for name in names(providers[each])} - plain:
+            lacking[module] = needed
+    assert lacking == {"tokengeo.results.report.maps": names(extras["tsne"])}  # imported only for tsne=True
+
+
+def test_promised_names_keep_their_paths_and_parameters():
     lines = (ROOT / "tests" / "stored" / "names.txt").read_text().splitlines()[1:]
     assert len(lines) > 40
     for path, *parameters in map(str.split, lines):

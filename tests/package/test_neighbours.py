@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 import tokengeo as tg
 from tokengeo import counting
 from tokengeo._util import cache
-from tokengeo.counting import gpu, kernels, streamed, tiled
+from tokengeo.counting import gpu, streamed, tiled
 from tokengeo.counting.centring import Centring
 
 rng = np.random.default_rng(0)
@@ -92,17 +92,12 @@ def test_auto_falls_back_to_the_cpu_when_cuda_fails(monkeypatch):
         tg.neighbours(PLAIN, 20, device="cuda")
 
 
-def test_the_loops_compile_where_no_cache_can_be_written(monkeypatch):
-    monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])  # what a read-only install comes to
-    assert kernels.compiled(lambda x: x + 1)(1) == 2
-
-
 def test_the_gpu_route_gives_the_same_verdicts(monkeypatch):
     points = np.vstack([PLAIN, 1e-9 * PLAIN[:500]])
     on_cpu = tg.fibertest(points, device="cpu")
     if not torch.cuda.is_available():  # take the GPU's route, with torch's CPU as the device
-        for module in (counting, work):
-            monkeypatch.setattr(module, "resolve_device", lambda _: "cpu:0")
+        for module in ("counting", "_util.device"):
+            monkeypatch.setattr(f"tokengeo.{module}.resolve_device", lambda _: "cpu:0")
     monkeypatch.setattr(tiled, "nearest", None)
     on_gpu = tg.fibertest(points, device="cuda")
     np.testing.assert_allclose(on_gpu.radii, on_cpu.radii, rtol=1e-12)
@@ -169,7 +164,7 @@ class TestCache:
         monkeypatch.setattr(counting, "_count", lambda *given: self.counts.append(1) or count(*given))
 
     def test_the_key_is_content_and_settings(self, monkeypatch):
-        monkeypatch.setattr("tokengeo.frequent.MANY", 1)  # or the rule for hubs adds a count of its own
+        monkeypatch.setattr("tokengeo._clump.MANY", 1)  # or the rule for hubs adds a count of its own
         tg.fibertest(PLAIN)
         tg.fibertest(PLAIN.copy(), alpha=0.01, window=8, ranks=(5, 150))
         assert len(self.counts) == 1

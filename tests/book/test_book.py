@@ -148,14 +148,12 @@ def visit(browser, site):
 
 def settle(tab):
     tab.wait_for_function("[...document.querySelectorAll('.math')].every(node => node.querySelector('svg'))")
-    tab.wait_for_function(
-        "[...document.querySelectorAll('.explorer, .playground, .token-map')].every(node => node.dataset.ready)"
-    )
+    tab.wait_for_function("[...document.querySelectorAll('.explorer, .playground')].every(node => node.dataset.ready)")
     tab.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
 
 # The text of whatever is cut off at its side, and whether a sign stands before it.
-CUT_OFF = """[...document.querySelectorAll('.bd-article *:not(.token-map *, .math > * *)')]
+CUT_OFF = """[...document.querySelectorAll('.bd-article *:not(.math > * *)')]
     .filter(node => node.scrollWidth > node.clientWidth + 1 && getComputedStyle(node).overflowX != 'visible')
     .filter(node => node.clientWidth > 1)
     .map(node => [node.textContent.slice(0, 60), !!node.previousElementSibling?.matches('.scrolls:not([hidden])')])"""

@@ -1,6 +1,5 @@
 """The fibertest notebook away from its defaults, with each value as Papermill's `-p` hands it over."""
 
-import inspect
 import re
 from pathlib import Path
 
@@ -13,9 +12,10 @@ import pytest
 import tokengeo as tg
 from book._tools.running import code_cells
 from tokengeo import shapes
+from tokengeo.sources.options import OPTIONS
 from tokengeo_book import published
 
-PARAMETERS, *CELLS = code_cells(nbformat.read(Path(__file__).parents[1] / "notebooks" / "fibertest.ipynb", 4))
+PARAMETERS, *CELLS = code_cells(nbformat.read(Path(__file__).parents[2] / "notebooks" / "fibertest.ipynb", 4))
 pytestmark = pytest.mark.filterwarnings("ignore:ranks reach")
 
 
@@ -37,10 +37,8 @@ def run(monkeypatch, capsys):
 
 
 def test_it_takes_every_option_of_load():
-    options = re.findall(r"^    (\w+):", inspect.getdoc(tg.load).partition("Keyword Args:")[2], re.MULTILINE)
-    assert len(options) > 10
-    for name in options:
-        assert f"\n{name} = None" in PARAMETERS.source and f'"{name}": ' in CELLS[0].source
+    exec(PARAMETERS.source, defaults := {})
+    assert {name: defaults[name] for name in OPTIONS} == dict.fromkeys(OPTIONS)
 
 
 @pytest.mark.parametrize("option", ["label_column", "drop_columns"])

@@ -1,65 +1,24 @@
+"""The notebooks as files, and Papermill as a reader types it."""
+
 import json
 import os
 import pty
 import subprocess
-import sys
 import sysconfig
 from contextlib import suppress
 from pathlib import Path
 
 import jupytext
 import nbformat
-import numpy as np
 import pytest
 
 import tokengeo as tg
-from tokengeo import shapes
-from tokengeo.cli import main
 from tokengeo_book import published
 from tokengeo_book.page import FINDING
+from tokengeo_book.studies import manifold
+from tokengeo_book.studies._criteria import tables
 
-ROOT = Path(__file__).parents[1]
-
-
-def test_the_command_gives_the_functions_result(tmp_path, capsys):
-    np.savetxt(path := tmp_path / "pin.csv", shapes.pin(3000).points, delimiter=",")
-    options = [
-        "--method",
-        "calibrated",
-        "--ranks",
-        "5",
-        "150",
-        "--exclude",
-        "1,4:7",
-        "--out",
-        str(tmp_path / "out"),
-    ]
-    assert main(["fibertest", str(path), *options]) == 0
-    expected = tg.fibertest(path, "calibrated", ranks=(5, 150), exclude=[1, 4, 5, 6])
-    assert tg.load_result(tmp_path / "out").summary == expected.summary
-    assert f"in {expected.summary['manifold_tokens']} tokens" in capsys.readouterr().out
-
-
-def test_a_fault_is_one_line_with_no_traceback(capsys):
-    assert main(["fibertest", "gpt2", "--alpha", "2"]) == 1
-    assert capsys.readouterr().err == "tokengeo: alpha is a probability between 0 and 1, such as 0.001, not 2.0.\n"
-
-
-def test_a_remedy_is_given_as_flags_that_work(tmp_path, capsys):
-    np.savetxt(path := tmp_path / "years.csv", [[1990 + at % 7, at / 7, at**0.5] for at in range(1, 300)], "%g", ",")
-    assert main(["fibertest", str(path)]) == 1
-    assert "--label-column 0 if they label the rows, --drop-columns 0 to" in capsys.readouterr().err
-    for flags, width in (["--label-column", "0"], 2), (["--drop-columns", "0"], 2), (["--drop-columns"], 3):
-        assert main(["fibertest", str(path), *flags]) == 0
-        assert f"in {width} dimensions" in capsys.readouterr().out
-
-
-def test_help_has_examples_and_imports_nothing_heavy():
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "tokengeo", "--help"], capture_output=True, text=True
-    )
-    assert "tokengeo fibertest gpt2 --out out" in done.stdout
-    assert not any(name in done.stderr for name in ("numpy", "torch", "pandas"))
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("notebooks/*.py")), ids=lambda path: path.stem)
@@ -113,3 +72,16 @@ def test_a_misspelt_parameter_stops_even_stock_papermill(tmp_path):
     )
     assert status != 0
     assert "no parameter 'modle'. Did you mean model?" in shown
+
+
+def test_gpt2_gives_both_published_tables_and_the_scorecards_control_gives_neither(gpt2):
+    result, words = tg.fibertest(gpt2), gpt2.vocabulary
+    assert published.counts_agree(result.summary)
+    violations = manifold.bundle_violations(result, words)
+    table = published.table2_beside("gpt2", violations)
+    assert len(table) == 19 and table.agrees.all()
+    assert (table["computed p"] <= table["published p"]).all()
+
+    run = {"summary": result.summary, "violations": violations, "control": tables.control_run(gpt2, result, words)}
+    for trial in (tables.counts(run), tables.violations(run)):
+        assert trial.result.passed and not trial.control.passed

@@ -12,7 +12,7 @@ from tiny import save_tiny_bert
 from book._tools import build, running
 from book._tools.outline import DISTILLED, ENCODER, outline
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 STAND_INS = ["EleutherAI/pythia-70m", "HuggingFaceTB/SmolLM2-135M"]
 SMALLER = {
     "limits/calibration": {"scale": 0.12},

@@ -80,7 +80,7 @@ def test_tokens_are_named_by_text_spelling_or_id(tiny_gpt2):
 
 def test_in_berts_vocabulary_a_bare_word_is_the_word():
     words = Vocabulary(["[CLS]", "##bank", "bank"])
-    assert [words.places(name) for name in ("bank", " bank", "##bank")] == [[2], [2], [1]]
+    assert [words.rows_of(name).tolist() for name in ("bank", " bank", "##bank")] == [[2], [2], [1]]
 
 
 def test_a_label_names_all_its_points_and_hubs_in_a_list_is_a_label():

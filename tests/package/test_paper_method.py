@@ -8,12 +8,8 @@ from scipy import stats
 
 import tokengeo as tg
 from tokengeo import shapes
-from tokengeo._tokens import Vocabulary
 from tokengeo.detectors import cfar
 from tokengeo.detectors.verdicts import holm
-from tokengeo_book import published
-from tokengeo_book.studies import manifold
-from tokengeo_book.studies._criteria import tables
 
 
 def plain_strata(radii, low, high, alpha, window, most):
@@ -94,26 +90,12 @@ class TestRealGPT2:
         assert result.strata.rejects_manifold.sum() == 68
         assert result.tokens.rejects_manifold.sum() == 66
         assert result.strata[result.strata.rejects_bundle].stratum.value_counts().to_dict() == {0: 12, 1: 7}
-        assert published.counts_agree(result.summary)
         assert (result.summary["precision"], len(result.summary["revision"])) == ("bfloat16", 40)
 
     def test_the_quartiles_are_those_of_the_first_two_strata(self, result):
         for name in ("fiber", "base"):
             expected = np.nanpercentile(result.tokens[f"{name}_dimension"], [25, 50, 75])
             np.testing.assert_allclose([result.summary[f"{name}_{q}"] for q in ("q1", "median", "q3")], expected)
-
-    def test_the_scorecards_control_reproduces_neither_table(self, result, gpt2):
-        words = Vocabulary(gpt2.labels)
-        run = {"summary": result.summary, "violations": manifold.bundle_violations(result, words)}
-        run["control"] = tables.control_run(gpt2, result, words)
-        for trial in (tables.counts(run), tables.violations(run)):
-            assert trial.result.passed and not trial.control.passed
-
-    def test_table_2(self, result, gpt2):
-        table = published.table2_beside("gpt2", manifold.bundle_violations(result, Vocabulary(gpt2.labels)))
-        assert len(table) == 19
-        assert table.agrees.all()
-        assert (table["computed p"] <= table["published p"]).all()
 
     def test_the_whole_vocabulary_is_saved_and_loaded(self, result, tmp_path):
         pd.testing.assert_frame_equal(tg.load_result(result.save(tmp_path)).tokens, result.tokens, check_exact=True)

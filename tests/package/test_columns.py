@@ -8,7 +8,6 @@ from scipy.spatial.distance import pdist
 import tokengeo as tg
 from tokengeo.probing import columns
 from tokengeo.probing.local import LocalModel
-from tokengeo_book.studies import column_trials
 
 
 def unexplained(given, wanted):
@@ -106,12 +105,3 @@ def test_the_recovered_space_can_be_tested_saved_and_asked_about(tiny_gpt2, tmp_
     result = tg.load_result(tmp_path / "out")
     assert (result.summary["option"], result.summary["power"]) == ("columns", 0.25)
     assert result.explain(" the").token_id == 258
-
-
-def test_the_score_is_whole_for_the_truth_and_chance_for_other_points(tiny_llama):
-    truth = tg.load(tiny_llama, embedding="output")
-    spaces = [-3 * truth.points, tg.probe_columns(tiny_llama, 100).points, tg.load(tiny_llama).points]
-    whole, found, chance = column_trials.overlaps(truth, spaces, seed=0)
-    assert whole == 1 and found > 10 * chance > 0
-    (row,) = column_trials.across([str(tiny_llama)], 100)["table"]
-    assert (row["tied"], row["found"], row["overlap"], row["overlap, ellipsoid"]) == (False, 32, found, 1)

@@ -8,7 +8,7 @@ import pytest
 
 import tokengeo as tg
 
-STORED = Path(__file__).with_name("stored")
+STORED = Path(__file__).parents[1] / "stored"
 
 
 def test_a_result_of_format_1():

@@ -22,7 +22,7 @@ from tokengeo_book import page
 from tokengeo_book.page import tables
 from tokengeo_book.scorecard import verdicts
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PARTS = outline(["gpt2"], ["gpt2"], "gpt2", full=False)
 SOURCES = {each.name: ROOT / each.source for part in PARTS.values() for each in part}
 COMPUTED = [

@@ -190,14 +190,14 @@ def test_compressed_text(tmp_path, suffix, module, monkeypatch):
     with pytest.raises(OSError, match="truncated"):
         tg.load(path)
     path.write_bytes(packed)
-    monkeypatch.setattr(tables, "MAX_TEXT_BYTES", len(packed) + 1)
+    monkeypatch.setattr("tokengeo.sources.tables.text.MAX_TEXT_BYTES", len(packed) + 1)
     with pytest.raises(ValueError, match="past the limit"):
         tg.load(path)
 
 
 def test_a_token_cut_inside_a_character(tmp_path):
     (path := tmp_path / "v.txt").write_bytes(glove("яbcdefZh").encode().replace(b"Z", "да".encode()[:-1]))
-    with pytest.raises(ValueError, match="line 7 .*encoding_errors='backslashreplace'"):
+    with pytest.raises(ValueError, match=r"xd0.xb4.xd0 .*encoding_errors='backslashreplace'"):
         tg.load(path)
     assert tg.load(path, encoding_errors="backslashreplace").labels == [*"яbcdef", "д\\xd0", "h"]
 

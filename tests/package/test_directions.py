@@ -107,7 +107,7 @@ def test_a_bad_k_is_refused(k, message):
 
 
 def test_memory_stays_bounded_in_4096_dimensions(monkeypatch):
-    monkeypatch.setattr("tokengeo.work.in_parallel.__defaults__", (None, 2))
+    monkeypatch.setattr("tokengeo._util.parallel.in_parallel.__defaults__", (None, 2))
     points = np.random.default_rng(0).normal(size=(101, 4096)).astype(np.float32)
     ids = (np.arange(50)[:, None] + np.arange(101)) % 101
     tracemalloc.start()

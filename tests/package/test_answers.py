@@ -16,7 +16,7 @@ import tokengeo as tg
 from tokengeo import shapes
 from tokengeo.results import families, wording
 
-STORED = Path(__file__).with_name("stored")
+STORED = Path(__file__).parents[1] / "stored"
 SHEET, ISLAND = 3000, 30
 
 
@@ -105,13 +105,22 @@ def test_points_with_tied_radii_are_not_said_to_pass(tmp_path):
     assert "2,500 have tied radii, and so no verdict" in page and "Warning: 2,500 of 2,500" in page
 
 
-def test_one_tokens_text_that_is_anothers_spelling_is_never_taken_silently(tiny_gpt2):
-    result = tg.fibertest(tiny_gpt2)
-    text, spelling = (result.labels.tolist().index(label) for label in ("Â¢", "¢"))
-    with pytest.warns(UserWarning, match=f"id {text}, and also .* id {spelling}"):
-        assert result.explain("¢").token_id == text
-    with pytest.raises(ValueError, match="Give exclude the id"):
-        tg.fibertest(tiny_gpt2, exclude=["¢"])
+def test_every_call_names_a_token_in_the_same_way(tiny_gpt2):
+    cloud, result = tg.load(tiny_gpt2), tg.fibertest(tiny_gpt2)
+    calls = [
+        lambda name: cloud.select([name]).token_ids[0],
+        lambda name: tg.fibertest(cloud, tokens=name).tokens.token_id[0],
+        lambda name: tg.fibertest(cloud, exclude=name).summary["exclude"][0],
+        lambda name: result.explain(name).token_id,
+        lambda name: tg.probe(tiny_gpt2, tokens=[name], m=2).token_ids[0],
+    ]
+    the, text, spelling = map(cloud.labels.index, ["Ġthe", "Â¢", "¢"])
+    for call in calls:
+        assert [call(name) for name in (" the", "Ġthe", "␣the", the, "Â¢")] == [the] * 4 + [text]
+        with pytest.raises(ValueError, match=f"id {text}, and also .* id {spelling}"):
+            call("¢")
+        with pytest.raises(ValueError, match="Did you mean ' the'"):
+            call("THE")
 
 
 def test_the_papers_verdicts_must_be_about_the_same_points(tmp_path):

@@ -15,7 +15,7 @@ from book._tools.crew import Crew
 from book._tools.outline import Page, outline
 from tokengeo_book.findings import write_findings
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 HEADER = "---\njupytext:\n  text_representation: {extension: .md, format_name: myst}\n---\n\n# A page\n\n"
 
 
@@ -36,30 +36,32 @@ def own_build_folder(tmp_path, monkeypatch):
 
 
 def test_a_page_runs_again_when_what_it_uses_changes_and_only_then(tmp_path, monkeypatch):
-    package = shutil.copytree(ROOT / "tokengeo", tmp_path / "tokengeo")
+    for package in ("tokengeo", "book/tokengeo_book"):
+        shutil.copytree(ROOT / package, tmp_path / Path(package).name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), str(ROOT)]))
     code = (
-        "from tokengeo import published\nfrom tokengeo.report.findings import read_findings\n"
+        "from tokengeo_book import published\nfrom tokengeo_book.findings import read_findings\n"
         "print(len(published.table('table1')), read_findings('wanted'))"
     )
     assert not run_pages([page := chapter(tmp_path, code)])
     assert running.is_current(page)
 
     def current_after(name, old, new):
-        path, text = package / name, (package / name).read_text("utf-8")
+        path, text = tmp_path / name, (tmp_path / name).read_text("utf-8")
         assert old in text
         path.write_text(text.replace(old, new), "utf-8")
         current = running.is_current(page)
         path.write_text(text, "utf-8")
         return current
 
-    assert current_after("cli.py", "import argparse", "import argparse, json")
-    assert current_after("studies/projections.py", "import PCA", "import PCA, NMF")
-    assert current_after("published/table2.csv", "Xan", "Yan")
-    assert current_after("bounds.py", '"""The papers', '# A comment.\n"""Both papers')
-    assert not current_after("bounds.py", "int(2 *", "int(3 *")
-    assert not current_after("published/table1.csv", ",68,", ",69,")
+    assert current_after("tokengeo/cli/parser.py", "import argparse", "import argparse, json")
+    assert current_after("tokengeo_book/studies/projections.py", "import PCA", "import PCA, NMF")
+    assert current_after("tokengeo_book/published/table2.csv", "Xan", "Yan")
+    assert current_after("tokengeo/bounds.py", '"""The papers', '# A comment.\n"""Both papers')
+    assert not current_after("tokengeo/bounds.py", "int(2 *", "int(3 *")
+    assert not current_after("tokengeo_book/published/table1.csv", ",68,", ",69,")
+    assert not current_after("tokengeo_book/findings.py", "def read_findings(", "EDITED = 1\ndef read_findings(")
 
     write_findings([{"name": "another"}])
     assert running.is_current(page)

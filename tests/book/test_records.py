@@ -10,7 +10,7 @@ import pytest
 from book._tools import running
 from tokengeo_book.studies import benchmark
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 # notebook: (its smaller parameters, what its record must hold)
 RECORDS = {
     "benchmark": ({"sizes": [300, 600]}, {"counting", "whole test", "probing", "scaling"}),

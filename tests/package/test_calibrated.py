@@ -6,7 +6,6 @@ from scipy import stats
 import tokengeo as tg
 from tokengeo import shapes
 from tokengeo.detectors import calibrated, splits
-from tokengeo_book.studies.calibration import detection, raw_pvalues
 
 
 def flat_radii(rng, trials, dimension, count=200):
@@ -43,15 +42,8 @@ def test_the_scan_agrees_with_a_loop_of_f_tests(seed, span):
 )
 def test_smooth_shapes_do_not_reject(shape):
     result = tg.fibertest(shape.points, "calibrated")
-    assert (raw_pvalues(result) < 0.01).mean() <= 0.015
+    assert (result.tokens.score > 2).mean() <= 0.015
     assert not result.tokens.rejects_manifold.any()
-
-
-@pytest.mark.parametrize("make", [shapes.pin, shapes.whisker])
-def test_a_singularity_rejects_and_only_near_it(make):
-    found = detection(make(8000), "calibrated")
-    assert found["near rejections"] >= found["bundle rejections"] >= 10
-    assert found["far rejections"] == 0
 
 
 def test_the_strips_corner_rejects_the_manifold_but_not_the_bundle():
@@ -133,10 +125,3 @@ def test_the_trace_holds_the_comparison_that_rejects():
     strongest = result.strata.loc[result.strata.p.idxmin()]
     assert result.trace(strongest.token_id).p.min() == pytest.approx(strongest.p)
     assert result.tokens.score.max() == pytest.approx(-np.log10(strongest.p))
-
-
-def test_more_points_lower_the_power_on_a_pin_unless_the_ranks_grow_too():
-    def power(n, stop):
-        return detection(shapes.pin(n, seed=1), "calibrated", ranks=(10, stop))["power"]
-
-    assert power(32_000, 200) < 0.25 < min(power(8000, 200), power(32_000, 800))

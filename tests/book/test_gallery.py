@@ -15,7 +15,7 @@ from book._tools.running import code_cells
 from tokengeo import shapes
 from tokengeo_book.studies import crossings, gallery, planted, survivors
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def test_auc_is_scikit_learns_with_ties_and_undefined_for_one_kind():
@@ -153,5 +153,7 @@ def test_a_records_notebook_writes_the_columns_that_come_with_the_book(name, tab
             if "parameters" in cell.metadata.get("tags", []):
                 variables |= smaller
     (made,) = tmp_path.glob("records/*.json")
-    new, shipped = (json.loads(path.read_text()) for path in (made, ROOT / "book" / "records" / made.name))
+    new, shipped = (
+        json.loads(path.read_text()) for path in (made, ROOT / "book" / "tokengeo_book" / "records" / made.name)
+    )
     assert [*new] == [*shipped] and [*new[table][0]] == [*shipped[table][0]]

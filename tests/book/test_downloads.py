@@ -13,7 +13,7 @@ from book._tools.outline import Page
 from book._tools.portable import Links, plain_markdown
 from tokengeo_book.findings import write_findings
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 HEADER = "---\njupytext:\n  text_representation: {extension: .md, format_name: myst}\n---\n\n"
 HOME = downloads.Home("owner/name", "abc123", "https://example.org/book")
 
@@ -22,13 +22,14 @@ HOME = downloads.Home("owner/name", "abc123", "https://example.org/book")
 def pages(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     monkeypatch.setenv("TOKENGEO_BUILD", str(tmp_path / "build"))
-    code = "```{code-cell}\nfrom tokengeo.report.page import say\nsay('See [the terms](../glossary).')\n```\n"
+    code = "```{code-cell}\nfrom tokengeo_book.page import say\nsay('See [the terms](../glossary).')\n```\n"
     equation = " By {eq}`sum`.\n\n$$\n1 + 1\n$$ (sum)"
     texts = {
         "index": "# Start\n",
         "ideas/sums": f"{HEADER}# Sums\n\nSee [the start](../index).{equation}\n\n(the-end)=\n## End\n\n{code}",
         "use/notebooks": "# Running the notebooks\n\nThe lab <!-- colab: lab.ipynb -->\n",
         "glossary": "# Glossary\n",
+        "bibliography": "# Bibliography\n",
     }
     for name, text in texts.items():
         (tmp_path / f"{Path(name).name}.md").write_text(text)
@@ -42,8 +43,7 @@ def pages(tmp_path, monkeypatch):
         ("[it](sums.md#end)", "it (in the book, “Sums”)", "[it](SITE/ideas/sums.html#end)"),
         ("[on sums](the-end)", "on sums", "[on sums](SITE/ideas/sums.html#the-end)"),
         ("[a](https://a.org) `f[i](x)`", "[a](https://a.org) `f[i](x)`", None),
-        ("{cite:p}`holm1979simple,robinson2025manifold`", "(Holm, 1979; Robinson et al., 2025a)", None),
-        ("{cite:t}`renyi1953order`", "Rényi (1953)", None),
+        ("{cite:p}`holm1979,renyi1953`", "⟨holm1979, renyi1953⟩", "[⟨holm1979, renyi1953⟩](SITE/bibliography.html)"),
         ("(label)=\n## A\n```{note}\nOne\n\nTwo\n```", "## A\n> **Note**\n>\n> One\n>\n> Two", None),
         ("```{admonition} S\n:class: dropdown\n$x$\n```", "<details><summary>S</summary>\n\n$x$\n\n</details>", None),
     ],
@@ -77,7 +77,7 @@ def test_a_published_book_links_to_its_repository_and_to_colab(pages, monkeypatc
     assert f"[the start]({HOME.site}/index.html). By (1).\n\n$$\n1 + 1 \\tag{{1}}\n$$\n" in cells[3].source
     assert f"tokengeo[notebooks] @ {HOME.site}/notebooks/{downloads.WHEEL}" in cells[2].source
     carried = zipfile.ZipFile(site / "notebooks" / downloads.WHEEL).namelist()
-    assert {f"tokengeo/report/of_the_book/{name}.json" for name in ("findings/sum", "records/benchmark")} <= {*carried}
+    assert {f"tokengeo_book/{name}.json" for name in ("shipped_findings/sum", "records/benchmark")} <= {*carried}
 
     # A computed link is one in the book, and plain words in a notebook, where it would lead nowhere.
     page = BeautifulSoup((site / "ideas" / "sums.html").read_text("utf-8"), "html.parser")
@@ -85,7 +85,7 @@ def test_a_published_book_links_to_its_repository_and_to_colab(pages, monkeypatc
     assert running.with_outputs(pages[1]).cells[1].outputs[0].data["text/markdown"] == "See the terms."
 
 
-def test_make_lab_refreshes_a_copy_unless_its_reader_edited_it(pages, tmp_path):
+def test_make_lab_overwrites_nothing_and_names_the_copies_that_differ(pages, tmp_path):
     folder, source = tmp_path / "lab", pages[1].source
     assert lab.write(pages, folder) == []
     work = nbformat.read(folder / "lab.ipynb", 4)
@@ -94,6 +94,8 @@ def test_make_lab_refreshes_a_copy_unless_its_reader_edited_it(pages, tmp_path):
     (folder / "lab-solved.ipynb").write_text("cut sho")
     source.write_text(source.read_text().replace("# Sums", "# Totals"))
 
-    assert lab.write(pages, folder) == ["lab.ipynb", "lab-solved.ipynb"]
+    assert lab.write(pages, folder) == ["ideas-sums.ipynb", "lab.ipynb", "lab-solved.ipynb"]
     assert nbformat.read(folder / "lab.ipynb", 4) == work
+    (folder / "ideas-sums.ipynb").unlink()
+    assert "ideas-sums.ipynb" not in lab.write(pages, folder)
     assert nbformat.read(folder / "ideas-sums.ipynb", 4).cells[0].source.startswith("# Totals")

@@ -11,7 +11,17 @@ import tokengeo as tg
 from tokengeo import shapes
 from tokengeo.probing.local import LocalModel
 from tokengeo_book import records
-from tokengeo_book.studies import homology, implant_trials, implants, one_pass, prompts, recovery, steps, whole
+from tokengeo_book.studies import (
+    column_trials,
+    homology,
+    implant_trials,
+    implants,
+    one_pass,
+    prompts,
+    recovery,
+    steps,
+    whole,
+)
 
 
 @pytest.mark.parametrize("prefix", ["", " the"])
@@ -162,3 +172,12 @@ def test_one_reading_folds_a_circle_and_two_of_its_own_do_not():
 def test_a_ring_is_in_order_and_a_star_is_not():
     ring = implants.circle(2 * np.pi * np.arange(7) / 7)
     assert [implant_trials.in_order(ring[order % 7]) for order in (np.arange(7), 3 * np.arange(7))] == [1, 0]
+
+
+def test_the_score_is_whole_for_the_truth_and_chance_for_other_points(tiny_llama):
+    truth = tg.load(tiny_llama, embedding="output")
+    spaces = [-3 * truth.points, tg.probe_columns(tiny_llama, 100).points, tg.load(tiny_llama).points]
+    whole, found, chance = column_trials.overlaps(truth, spaces, seed=0)
+    assert whole == 1 and found > 10 * chance > 0
+    (row,) = column_trials.across([str(tiny_llama)], 100)["table"]
+    assert (row["tied"], row["found"], row["overlap"], row["overlap, ellipsoid"]) == (False, 32, found, 1)

@@ -1,4 +1,4 @@
-import importlib
+import runpy
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -17,6 +17,7 @@ from tokengeo_book import published
 from tokengeo_book.plots import curves
 from tokengeo_book.records import write_record
 from tokengeo_book.studies import behaviour, calibration, manifold, projections, prompts, recovery, sensitivity
+from tokengeo_book.tokens import kinds_of
 
 rng = np.random.default_rng(0)
 
@@ -30,19 +31,14 @@ def test_texts_are_what_the_tokenizer_decodes(tiny_gpt2):
     )
     for token, text in enumerate(words.texts):
         assert (text if ord(text[0]) < STRAY else "\ufffd") == tokenizer.decode([token])
-    assert [words.shown(token) for token in words.find(["¢", " the", 198])[0]] == [
-        "\\xa2",
-        "¢",
-        "␣the",
-        "\\n",
-    ]
-    assert words.find("absent") == ([], ["absent"])
-    assert Vocabulary(["▁a", "<0x0A>", "b"]).texts == [" a", "\n", "b"]
+    ids = [token for name in ("¢", " the", 198, "no such", 10**6) for token in manifold.every_reading(name, words)]
+    assert words.shown(ids) == ["\\xa2", "¢", "␣the", "\\n"]
+    assert Vocabulary(["▁a", "<0x0A>", "b"]).texts.tolist() == [" a", "\n", "b"]
     assert visible("a\t\0 ") == "a\\t\\x00␣"
 
 
 def test_kinds_and_their_base_rates():
-    kinds = Vocabulary(["▁May", "ing", "1990", "▁▁", "Cat", "<0x80>"]).kinds()
+    kinds = kinds_of(Vocabulary(["▁May", "ing", "1990", "▁▁", "Cat", "<0x80>"]))
     assert [list(np.flatnonzero(kinds[name])) for name in kinds] == [[0], [1], [0, 2], [3, 5]]
     group = pd.Series(np.arange(1000) < 40)
     rates = manifold.against_base_rate(
@@ -135,9 +131,8 @@ def test_the_map_keeps_clusters_apart():
 def test_a_changed_tsne_setting_gives_a_new_map(tmp_path, monkeypatch):
     points, source = rng.normal(size=(60, 5)), Path(maps.__file__).read_text("utf-8")
     (edited := tmp_path / "edited.py").write_text(source.replace("n_iter=", "n_iter=-100 + "), "utf-8")
-    monkeypatch.setattr(tg.answers, "__path__", [*tg.answers.__path__, str(edited.parent)])
     first = projections.tsne(points)
-    assert not np.allclose(importlib.import_module("tokengeo.answers.edited").tsne(points), first)
+    assert not np.allclose(runpy.run_path(str(edited))["tsne"](points), first)
     monkeypatch.setattr("openTSNE.TSNE", None)
     np.testing.assert_array_equal(projections.tsne(points), first)
 
@@ -203,3 +198,17 @@ def test_controls_are_matched_and_a_token_is_measured_alike_in_any_company(tiny_
     together, alone = (behaviour.instability(cloud, ids, [5], samples=3, length=3) for ids in (cases, cases[2:]))
     np.testing.assert_allclose(together.loc[450], alone.loc[450], atol=1e-5)
     assert (together.swap > together.nudge).all() and (together.nudge > 0).all()
+
+
+@pytest.mark.parametrize("make", [shapes.pin, shapes.whisker])
+def test_a_singularity_rejects_and_only_near_it(make):
+    found = calibration.detection(make(8000), "calibrated")
+    assert found["near rejections"] >= found["bundle rejections"] >= 10
+    assert found["far rejections"] == 0
+
+
+def test_more_points_lower_the_power_on_a_pin_unless_the_ranks_grow_too():
+    def power(n, stop):
+        return calibration.detection(shapes.pin(n, seed=1), "calibrated", ranks=(10, stop))["power"]
+
+    assert power(32_000, 200) < 0.25 < min(power(8000, 200), power(32_000, 800))

@@ -11,7 +11,7 @@ import pytest
 from book._tools import blanks
 from book._tools.running import code_cells
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 # A likely slip in each task, as a change to its solution.
 SLIPS = [
     ("np.sort(np.linalg.norm(points - points[row], axis=1))", "np.linalg.norm(points - points[row], axis=1)"),

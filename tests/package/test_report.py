@@ -1,5 +1,10 @@
 """The report, its explorer in a browser, and the commands that answer questions."""
 
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -136,13 +141,26 @@ def test_the_second_question_is_answered_from_the_cache_unless_the_file_changed(
     first = capsys.readouterr().out
     assert "the calibrated method" in first and "rejects both" in first and "Under the paper's method" in first
     with monkeypatch.context() as patch:
-        patch.setattr(fiber, "fibertest", None)
+        patch.setattr(tg, "fibertest", None)
         assert main(["explain", str(path), "--id", str(SHEET + 3)]) == 0
     assert capsys.readouterr().out == first
     swapped = sheet_and_island().rename({"island 3": "sheet 3", "sheet 3": "island 3"})
     swapped.add_prefix("x").to_csv(path, index_label="name")
     assert main(["explain", str(path), "island 3"]) == 0
     assert "It rejects neither" in capsys.readouterr().out
+
+
+def test_an_edit_to_a_detector_changes_what_a_cached_explain_says(csv, tmp_path):
+    package = shutil.copytree(Path(tg.__file__).parent, tmp_path / "tokengeo")
+
+    def explained():
+        command = [sys.executable, "-m", "tokengeo", "explain", csv, "island 3"]
+        return subprocess.check_output(command, cwd=tmp_path, text=True)
+
+    assert "rejects both" in explained().splitlines()[2]
+    detector = package / "detectors" / "calibrated.py"
+    detector.write_text(detector.read_text("utf-8").replace("found.p < alpha", "found.p < 0"), "utf-8")
+    assert "rejects neither" in explained().splitlines()[2]
 
 
 def test_explain_prints_a_line_for_each_token_of_a_text(tiny_gpt2, capsys):
