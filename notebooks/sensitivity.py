@@ -33,9 +33,9 @@ import pandas as pd
 from scipy.stats import spearmanr
 
 import tokengeo as tg
-from tokengeo.detectors.curves import local_dimension
 from tokengeo_book.page import begin, say, show
 from tokengeo_book.studies import sensitivity
+from tokengeo_book.studies.slopes import local_dimension
 
 begin()
 

@@ -43,8 +43,9 @@ class Cloud:
     @cached_property
     def vocabulary(self) -> Vocabulary:
         """A hidden state goes by its token alone, without the words around it."""
-        labels = self.labels if self.occurrences is None else self.occurrences.bare_token.tolist()
-        return Vocabulary(labels, self.token_ids, from_model=self.provenance["kind"] != "points")
+        if self.occurrences is None:
+            return Vocabulary(self.labels, self.token_ids, self.provenance["kind"])
+        return Vocabulary(self.occurrences.bare_token, self.token_ids, "tokens")
 
     def rows_of(self, tokens: Tokens) -> np.ndarray:
         return self.vocabulary.rows_of(tokens)

@@ -9,7 +9,7 @@ from ._util.blocks import row_blocks
 from ._util.checks import check_count
 from ._util.sampling import seeded_sample
 from .counting import neighbours
-from .sources.loading import load_on
+from .sources.loading import load
 
 SAMPLE = 500  # neighbourhoods from which the rule takes its shares
 SIZES = np.round(25 * np.sqrt(2) ** np.arange(15)).astype(int)  # 25, 35, 50, … 3,200
@@ -76,7 +76,7 @@ def hubs(
         **options: Passed to `load`.
     """
     top, k = check_count("top", top, 0), check_count("k", k)
-    cloud = load_on(device, source, {"precision": precision, **options})
+    cloud = load(source, precision, device=device, **options)
     count = len(cloud.points)
     if k >= count:
         raise ValueError(f"k={k} needs more than {k} points, but there are {count}. Lower k.")

@@ -18,7 +18,7 @@ from ._util.blocks import release_pages, spans
 from ._util.checks import check_count
 from ._util.parallel import in_parallel
 from .counting import tree
-from .sources.loading import load_on
+from .sources.loading import load
 
 BLOCK_VALUES = 2**19  # of the neighbours' coordinates, on each thread
 MAIN_SHARE = 0.9  # of the directions' variance: the fewest axes that hold it are the main ones
@@ -53,7 +53,7 @@ def directions(
         device: `"auto"`, `"cpu"` or `"cuda"`, for finding the neighbours.
         **options: Passed to `load`.
     """
-    k, cloud = check_count("k", k, 2), load_on(device, source, options)
+    k, cloud = check_count("k", k, 2), load(source, device=device, **options)
     chosen = select(cloud, tokens, exclude, sample, seed, "euclidean", device)
     if k >= (count := len(cloud.points) - len(chosen.dropped)):
         raise ValueError(f"k={k} needs more than {k} points, but there are {count}. Lower k.")

@@ -21,7 +21,7 @@ from .counting import METRICS
 from .detectors import calibrated, cfar, verdicts
 from .detectors.curves import SMALLEST_RADIUS, Strata
 from .results.result import Result
-from .sources.loading import load_on
+from .sources.loading import load
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def fibertest(
         **options: Passed to `load`.
     """
     settings = Settings.checked(method, alpha, ranks, window, max_strata, metric)
-    cloud = load_on(device, source, {"precision": precision, **options})
+    cloud = load(source, precision, device=device, **options)
     as_stored_weights = cloud.provenance["kind"].endswith("embedding") and cloud.provenance["precision"] == "stored"
     if precision is None and method == "paper" and as_stored_weights:
         cloud = cloud.rounded("bfloat16")
@@ -105,16 +105,15 @@ def fibertest(
     near = nearest_kept(cloud.points, chosen, settings.ranks[1], metric, device)
     radii = near.radii
     strata, adjusted = _detect(radii, settings)
-    strata.score[unjudged := _unjudged(radii, settings)] = np.nan
-    cautions = list(_cautions(radii, unjudged, settings, count))
+    cautions = list(_cautions(radii, np.isnan(strata.score), settings, count))
     by_rule = excludes_hubs(exclude)
     hubs = chosen.dropped if by_rule else hubs_among(cloud.points, near.ids[:, 1:], metric, device)
     cautions += _about_hubs(np.setdiff1d(hubs, chosen.dropped))
     for caution in cautions:
         warnings.warn(caution, stacklevel=2)
 
-    labels = [cloud.labels[row] for row in tested]
-    by_stratum, by_token = verdicts.tabulate(strata, adjusted, radii, cloud.token_ids[tested], labels, alpha)
+    labels = pd.Series(cloud.labels, cloud.token_ids)
+    by_stratum, by_token = verdicts.tabulate(strata, adjusted, radii, labels.iloc[tested], alpha)
     if cloud.occurrences is not None:
         by_token = by_token.join(cloud.occurrences.iloc[tested].reset_index(drop=True))
     family = f"the {len(by_stratum):,} strata of " if method == "paper" else ""
@@ -135,7 +134,7 @@ def fibertest(
     }
     neighbour_ids = cloud.token_ids.astype(np.int32)[near.ids]
     kept = cloud if cloud.provenance["precision"] == "stored" else None  # a rounded copy would only hold memory
-    return Result(summary, by_stratum, by_token, radii, neighbour_ids, pd.Series(cloud.labels, cloud.token_ids), kept)
+    return Result(summary, by_stratum, by_token, radii, neighbour_ids, labels, kept)
 
 
 def _check_enough(count: int, ranks: tuple[int, int]) -> None:
@@ -164,29 +163,21 @@ def _origin(provenance: dict[str, Any], sample_seed: int | None) -> dict[str, An
     return {**provenance, **probed, "seed": seed, "sample_seed": sample_seed}
 
 
-def _blocks(radii: np.ndarray) -> list[np.ndarray]:
-    return [radii[span] for span in spans(len(radii), 100_000 // radii.shape[1])]
-
-
 def _detect(radii: np.ndarray, settings: Settings) -> tuple[Strata, np.ndarray]:
-    """The strata and their adjusted p-values."""
-    blocks, ranks, alpha, most = _blocks(radii), settings.ranks, settings.alpha, settings.max_strata
+    """The strata and their adjusted p-values. A point that cannot be judged has no score."""
+    ranks, alpha, most = settings.ranks, settings.alpha, settings.max_strata
+    blocks = [radii[span] for span in spans(len(radii), 100_000 // ranks[1])]
     if not np.isfinite(radii[:, -1]).all():
         raise ValueError("Some distances are past float64's largest number, 1.8e308. Scale the points down.")
     if settings.method == "paper":
         found = in_parallel(lambda block: cfar.find_strata(block, ranks, alpha, settings.window, most), blocks)
         strata = Strata.joined(found)
+        strata.score[radii[:, -1] <= SMALLEST_RADIUS] = np.nan
         return strata, verdicts.holm_over_rows(strata)
     parts, sides = zip(*in_parallel(lambda block: calibrated.find_strata(block, ranks, alpha, most), blocks))
     strata = Strata.joined(parts)
+    strata.score[np.concatenate(in_parallel(lambda block: calibrated.tied(block, ranks), blocks))] = np.nan
     return strata, verdicts.holm_over_tokens(strata, np.concatenate(sides))
-
-
-def _unjudged(radii: np.ndarray, settings: Settings) -> np.ndarray:
-    """Which points get no verdict, and so no score."""
-    if settings.method == "paper":
-        return radii[:, -1] <= SMALLEST_RADIUS
-    return np.concatenate(in_parallel(lambda block: calibrated.tied(block, settings.ranks), _blocks(radii)))
 
 
 def _cautions(radii: np.ndarray, unjudged: np.ndarray, settings: Settings, count: int) -> Iterator[str]:

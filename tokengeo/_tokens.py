@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import chain
 from numbers import Integral
@@ -53,30 +53,20 @@ class Vocabulary:
     Args:
         labels: The spellings.
         ids: By default, 0, 1, 2, …
-        from_model: Whether they are known to be a model's, and so are decoded even if only a part of its vocabulary.
-        literal: Whether they are text already.
-        noun: What a message calls one of them.
+        kind: Of the source. A model's labels are decoded even if they are only a part of its vocabulary, and those
+            of `"points"` only if they look like a whole one. Those of `"hidden states"` are passages, and stay.
     """
 
-    def __init__(
-        self,
-        labels: Sequence[str],
-        ids: np.ndarray | pd.Index | None = None,
-        *,
-        from_model: bool = False,
-        literal: bool = False,
-        noun: str = "token",
-    ) -> None:
-        self.labels = pd.Series(list(labels), ids, object)
-        self.ids = self.labels.index
-        self._from_model, self._literal, self._noun = from_model, literal, noun
+    def __init__(self, labels: Iterable[str], ids: Any = None, kind: str = "points") -> None:
+        self.labels = pd.Series(list(labels), None if ids is None else np.asarray(ids), object)
+        self.ids, self._kind = self.labels.index, kind
 
     @cached_property
     def _decode(self) -> Callable[[str], str]:
         present = set(self.labels.tolist())
-        if self._literal:
+        if self._kind == "hidden states":
             return str
-        if {"Ġ", "Ċ"} <= present or (self._from_model and any(label.startswith("Ġ") for label in present)):
+        if {"Ġ", "Ċ"} <= present or (self._kind != "points" and any(label.startswith("Ġ") for label in present)):
             return _from_bytes
         if "[CLS]" in present and any(label.startswith("##") for label in present):
             return _from_wordpiece
@@ -146,7 +136,7 @@ class Vocabulary:
         if ids := by_text or by_spelling or [token for token, text in self.texts.items() if visible(text) == name]:
             return ids
         hint = self.suggestion(name) or "Give one token's text, or its id."
-        raise ValueError(f"No {self._noun} is {name!r}. {hint} A leading space counts.")
+        raise ValueError(f"No token here is {name!r}. {hint} A leading space counts.")
 
 
 def _decoded(data: bytes) -> str:

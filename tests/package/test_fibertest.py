@@ -101,7 +101,7 @@ def with_value(value):
         (np.full((300, 2), 2**60), {}, "cannot hold integers"),
         (np.broadcast_to(1.0, (3_000_000, 4096)), {}, "past the limit"),
         (BALL, {"exclude": [9999]}, "exclude has the id 9999"),
-        (BALL, {"exclude": ["the"]}, "No token is .the."),
+        (BALL, {"exclude": ["the"]}, "No token here is .the."),
         (BALL, {"exclude": [1.5]}, "token ids"),
         (BALL, {"tokens": []}, "No token is left"),
         (BALL, {"device": "tpu"}, "device must be"),

@@ -74,7 +74,7 @@ def test_tokens_are_named_by_text_spelling_or_id(tiny_gpt2):
     assert cloud.select([the, 3]).rows_of(" the").tolist() == [0]
     assert tg.fibertest(cloud, tokens=[" the", 13], exclude="$$").tokens.token_id.tolist() == [13, the]
     assert tg.probe(tiny_gpt2, tokens=[" the", 13], m=1).token_ids.tolist() == [the, 13]
-    with pytest.raises(ValueError, match="No token is 'The'. Did you mean ' the'"):
+    with pytest.raises(ValueError, match="No token here is 'The'. Did you mean ' the'"):
         tg.fibertest(cloud, tokens=["The"])
 
 

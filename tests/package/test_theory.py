@@ -6,7 +6,7 @@ from scipy import integrate
 import tokengeo as tg
 from tokengeo import shapes
 from tokengeo.autoregression import autoregression, shift
-from tokengeo.detectors.curves import local_dimension
+from tokengeo.detectors.curves import fitted_slope
 
 
 def test_the_probing_papers_three_checks():
@@ -62,7 +62,7 @@ def test_the_strips_area_is_the_integral(radius):
 def test_a_shape_is_seeded_and_has_its_stated_dimension(name):
     shape, same, other = (getattr(shapes, name)(5000, seed=seed) for seed in (3, 3, 4))
     assert (shape.points == same.points).all() and (shape.points != other.points).any()
-    slopes = local_dimension(tg.neighbours(shape.points, 30).radii, (5, 30))
+    slopes = fitted_slope(tg.neighbours(shape.points, 30).radii[:, 5:], np.arange(5, 30))
     for dimension in set(shape.dimension):
         assert np.median(slopes[shape.dimension == dimension]) == pytest.approx(dimension, rel=0.2)
 

@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,9 +35,13 @@ def cached(
     `code` is the `code_digest` of what `compute` runs, so that no entry outlives the code that made it.
     """
     path = folder() / f"{kind}-v1-{digest(code, *inputs)}.npz"  # `_evict` knows our files by this form
-    with _turn_at(path):
+    with ExitStack() as turn:
+        with suppress(OSError, NotImplementedError):  # with no lock, two runs at worst do the same work
+            turn.enter_context(FileLock(lock := path.with_suffix(".lock")))
+            turn.callback(lock.unlink, missing_ok=True)
         with suppress(Exception):  # damage surfaces as any of a dozen exceptions
-            if serves(arrays := _read(path)):
+            arrays = read_arrays(path)
+            if sorted(arrays.pop("names")) == sorted(arrays) and serves(arrays):
                 with suppress(OSError):
                     os.utime(path)
                 return arrays
@@ -49,27 +53,6 @@ def cached(
         except OSError as error:
             warnings.warn(f"Not cached ({error}). Set TOKENGEO_CACHE to a writable folder.", stacklevel=2)
         return arrays
-
-
-@contextmanager
-def _turn_at(path: Path) -> Iterator[None]:
-    """Wait for another run that is computing this entry. Where no lock can be had, the work is only done twice."""
-    lock = path.with_suffix(".lock")
-    with ExitStack() as held:
-        with suppress(OSError, NotImplementedError):
-            held.enter_context(FileLock(lock))
-        try:
-            yield
-        finally:
-            with suppress(OSError):
-                lock.unlink()
-
-
-def _read(path: Path) -> Arrays:
-    arrays = read_arrays(path)
-    if sorted(arrays.pop("names")) != sorted(arrays):
-        raise ValueError("An array is missing.")
-    return arrays
 
 
 def _evict() -> None:

@@ -16,7 +16,7 @@ CODE = code_digest(*tg.__path__)
 
 
 def cached_fibertest(cloud: tg.Cloud, device: str, settings: dict[str, Any], verdicts_only: bool = False) -> tg.Result:
-    """Its warnings are given again each time. With `verdicts_only`, neither they nor the curves are kept."""
+    """With `verdicts_only`, the curves are not kept, and no warning is repeated."""
 
     def compute() -> Arrays:
         with warnings.catch_warnings(record=True, action="always") as caught:

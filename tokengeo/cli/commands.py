@@ -6,19 +6,16 @@ from typing import Any
 import pandas as pd
 
 import tokengeo as tg
-from tokengeo._tokens import visible
+from tokengeo._tokens import Vocabulary, visible
 from tokengeo.results import wording
-from tokengeo.results.data import names_of
 from tokengeo.results.files import check_destination
 from tokengeo.results.report import document, maps
 from tokengeo.results.text import has_tokenizer
-from tokengeo.sources.loading import load_on
 
 from .survey import survey
 
 
 def run_fibertest(out: Path | None = None, curves: bool = True, **arguments: Any) -> None:
-
     if out is not None:  # now, rather than after the counting
         check_destination(out.expanduser(), [arguments["source"], arguments.get("text")])
     result = tg.fibertest(**arguments)
@@ -49,14 +46,12 @@ def run_probe(**arguments: Any) -> None:
     print(f"{len(probed.points):,} tokens with {probed.points.shape[1]:,} coordinates each. Saved in {probed.folder}")
 
 
-def run_hubs(top: int = 20, **arguments: Any) -> None:
-
-    counting = {name: arguments.pop(name) for name in ("k", "metric", "device") if name in arguments}
-    cloud = load_on(counting.get("device", "auto"), arguments.pop("source"), arguments)
-    table = tg.hubs(cloud, top, **counting)
-    shown = names_of(cloud.labels, cloud.token_ids, cloud.provenance["kind"]).shown(table.token_id)
+def run_hubs(top: int = 20, k: int = 100, metric: str = "euclidean", device: str = "auto", **source: Any) -> None:
+    cloud = tg.load(**source, device=device)
+    table = tg.hubs(cloud, top, k=k, metric=metric, device=device)
+    shown = Vocabulary(cloud.labels, cloud.token_ids, cloud.provenance["kind"]).shown(table.token_id)
     rows = [[str(row.token_id), f"{row.share:.1%}", "yes" if row.hub else "no"] for row in table.itertuples()]
-    print(f"The share of tokens that have each among their {counting.get('k', 100):,} nearest:")
+    print(f"The share of tokens that have each among their {k:,} nearest:")
     _print_table(["id", "share", "hub", "token"], [[*row, name] for row, name in zip(rows, shown)])
     if picked := table.attrs["hubs"]:
         print(f"--exclude hubs removes {wording.counted(len(picked), 'token')}.")
@@ -65,7 +60,6 @@ def run_hubs(top: int = 20, **arguments: Any) -> None:
 
 
 def run_explain(about: str | None = None, token_id: int | None = None, **arguments: Any) -> None:
-
     if (about is None) == (token_id is None) or about == "":
         raise ValueError("Give a text to ask about, or else --id.")
     result, paper = survey(**arguments)
@@ -116,7 +110,6 @@ def _print_table(header: list[str], rows: list[Any]) -> None:
 
 
 def run_report(source: str, other: str | None = None, *, out: Path, tsne: bool = False, **arguments: Any) -> None:
-
     document.check_destination(out.expanduser())  # now, rather than after the counting
     if tsne:
         maps.tsne_versions()

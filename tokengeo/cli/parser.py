@@ -9,30 +9,22 @@ from typing import Any
 import tokengeo as tg
 from tokengeo.sources.options import OPTIONS, described
 
-EXAMPLES = {
-    "explain": [
-        'tokengeo explain gpt2 "It rained in April."',
-        'tokengeo explain gpt2 " southwest"',
-        "tokengeo explain out --id 3",
-    ],
-    "report": [
-        "tokengeo report gpt2 --out gpt2.html",
-        "tokengeo report gpt2 distilbert/distilgpt2 --out both.html",
-    ],
-    "hubs": ["tokengeo hubs gpt2"],
-    "fibertest": [
-        "tokengeo fibertest gpt2 --out out",
-        "tokengeo fibertest gpt2 --method calibrated --exclude hubs --out out",
-        "tokengeo fibertest points.csv --method calibrated --ranks 5 100 --out out",
-        "tokengeo fibertest FacebookAI/xlm-roberta-base --sample 1000 --out out",
-        "tokengeo fibertest google-bert/bert-base-uncased --layer 6 --text story.txt --out out",
-    ],
-    "probe": [
-        "tokengeo probe EleutherAI/pythia-70m --tokens 0:512 --out run",
-        "tokengeo probe llemma7b --d 28 --out llemma-run",
-        "tokengeo probe gpt2 --server http://127.0.0.1:8000/v1 --out served-run",
-    ],
-}
+EXAMPLES = """\
+  tokengeo explain gpt2 "It rained in April."
+  tokengeo explain gpt2 " southwest"
+  tokengeo explain out --id 3
+  tokengeo report gpt2 --out gpt2.html
+  tokengeo report gpt2 distilbert/distilgpt2 --out both.html
+  tokengeo hubs gpt2
+  tokengeo fibertest gpt2 --out out
+  tokengeo fibertest gpt2 --method calibrated --exclude hubs --out out
+  tokengeo fibertest points.csv --method calibrated --ranks 5 100 --out out
+  tokengeo fibertest FacebookAI/xlm-roberta-base --sample 1000 --out out
+  tokengeo fibertest google-bert/bert-base-uncased --layer 6 --text story.txt --out out
+  tokengeo probe EleutherAI/pythia-70m --tokens 0:512 --out run
+  tokengeo probe llemma7b --d 28 --out llemma-run
+  tokengeo probe gpt2 --server http://127.0.0.1:8000/v1 --out served-run
+"""
 BOTH_METHODS = "By default this uses the calibrated method without hubs, and gives the paper's verdict beside it."
 NOTES = {
     "explain": f"{BOTH_METHODS}\nThe first run tests the whole vocabulary, which is then cached.",
@@ -91,15 +83,15 @@ VALUES: dict[str, dict[str, Any]] = {
 
 
 def parser() -> argparse.ArgumentParser:
-    def style(*names: str) -> dict[str, Any]:
-        examples = "".join(f"  {line}\n" for name in names for line in EXAMPLES[name])
+    def style(name: str = "") -> dict[str, Any]:
+        examples = "".join(line for line in EXAMPLES.splitlines(True) if f"tokengeo {name}" in line)
         return {
-            "epilog": f"examples:\n{examples}\n{NOTES.get(names[-1], '')}",
+            "epilog": f"examples:\n{examples}\n{NOTES.get(name, '')}",
             "formatter_class": argparse.RawDescriptionHelpFormatter,
             "argument_default": argparse.SUPPRESS,
         }
 
-    top = argparse.ArgumentParser("tokengeo", description=tg.__doc__, **style(*EXAMPLES))
+    top = argparse.ArgumentParser("tokengeo", description=tg.__doc__, **style())
     top.add_argument("--version", action="version", version=tg.__version__)
     subparsers = top.add_subparsers(dest="command", required=True)
     explain, report, hubs, test, probe = (

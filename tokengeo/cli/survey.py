@@ -4,7 +4,7 @@ from typing import Any
 
 from tokengeo.results.files import is_saved_result
 from tokengeo.results.result import Result, load_result
-from tokengeo.sources.loading import load_on
+from tokengeo.sources.loading import load
 from tokengeo.sources.options import OPTIONS
 
 from .cached_test import cached_fibertest
@@ -18,7 +18,7 @@ def survey(
         if options or method != "calibrated" or exclude is not None:
             raise ValueError(f"{source} is a saved result, whose settings cannot change. Give its source instead.")
         return load_result(source), None
-    cloud = load_on(device, source, {name: options.pop(name) for name in OPTIONS if name in options})
+    cloud = load(source, device=device, **{name: options.pop(name) for name in OPTIONS if name in options})
     if exclude is None:
         exclude = "hubs" if method == "calibrated" else []
     result = cached_fibertest(cloud, device, options | {"method": method, "exclude": exclude})

@@ -21,7 +21,7 @@ from tokengeo._util.checks import MAX_NEIGHBOURS, check_choice, check_count, che
 from tokengeo._util.device import on_device, resolve_device
 from tokengeo._util.hashing import code_digest, fingerprint
 from tokengeo._util.npz import Arrays
-from tokengeo.sources.loading import load_on
+from tokengeo.sources.loading import load
 
 from .centring import Centring
 
@@ -71,7 +71,7 @@ def neighbours(
     check_choice("metric", metric, METRICS)
     k = check_count("k", k)
     if options or isinstance(points, pd.DataFrame | str | PathLike):
-        points = load_on(device, points, options)
+        points = load(points, device=device, **options)
     points = as_points(points.points if isinstance(points, Cloud) else points)
     wanted = np.arange(len(points)) if rows is None else check_ids("rows", rows, len(points))
     if k > len(points):

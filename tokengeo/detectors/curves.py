@@ -44,11 +44,6 @@ def fitted_slope(radii: np.ndarray, ranks: np.ndarray, where: np.ndarray | None 
         return (x * np.log(ranks)).sum(axis=-1) / (x * x).sum(axis=-1)
 
 
-def local_dimension(radii: np.ndarray, ranks: tuple[int, int] = (10, 200)) -> np.ndarray:
-    """One slope per point over a range of ranks, whatever strata it crosses."""
-    return fitted_slope(radii[..., slice(*ranks)], np.arange(*ranks))
-
-
 def rises(dimension: np.ndarray) -> np.ndarray:
     """Whether each stratum is followed by one of larger dimension."""
     return np.column_stack([dimension[:, 1:] > dimension[:, :-1], np.zeros(len(dimension), bool)])

@@ -30,15 +30,10 @@ def holm_over_tokens(strata: Strata, is_rise: np.ndarray) -> np.ndarray:
 
 
 def tabulate(
-    strata: Strata,
-    adjusted: np.ndarray,
-    radii: np.ndarray,
-    token_ids: np.ndarray,
-    labels: list[str],
-    alpha: float,
+    strata: Strata, adjusted: np.ndarray, radii: np.ndarray, labels: pd.Series, alpha: float
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The table of strata and the table of tokens."""
-    exists = strata.first_rank >= 0
+    """The table of strata and the table of tokens. `labels` is indexed by token id."""
+    exists, token_ids = strata.first_rank >= 0, labels.index.to_numpy()
     row, stratum = np.nonzero(exists)
     p_bundle = np.where(strata.rose, adjusted, 1.0)
     by_stratum = {
@@ -54,7 +49,7 @@ def tabulate(
     }
     by_token = {
         "token_id": token_ids,
-        "token": labels,
+        "token": labels.array,
         "fiber_dimension": strata.dimension[:, 0],
         "base_dimension": strata.dimension[:, 1] if exists.shape[1] > 1 else np.nan,
         "p_manifold": adjusted.min(axis=1),

@@ -10,14 +10,12 @@ from typing import Any
 import numpy as np
 
 from tokengeo._tokens import Tokens, Vocabulary
-from tokengeo._util import cache
 from tokengeo._util.checks import check_choice, check_count, check_ids, check_shape
-from tokengeo._util.hashing import digest
 from tokengeo.bounds import probing_bound
 from tokengeo.sources.probe_runs import Probed
 
 from .plan import OTHER_PREFIXES, Plan
-from .runs import run_in, was_begun
+from .runs import folder_of, run_in, was_begun
 
 FEWEST_TO_WHITEN = 2048
 
@@ -89,7 +87,7 @@ def probe(
 
     subject = Subject.read(files)
     config, labels = subject.config, subject.labels
-    ids = np.arange(len(labels)) if tokens is None else Vocabulary(labels, from_model=True).rows_of(tokens)
+    ids = np.arange(len(labels)) if tokens is None else Vocabulary(labels, kind="tokens").rows_of(tokens)
     if not len(ids) or len(np.unique(ids)) < len(ids):
         raise ValueError("tokens must list at least one id, and none twice.")
     prefixes = _prefixes(prefix, plan, subject.tokenizer, subject.start, len(labels))
@@ -103,28 +101,24 @@ def probe(
     settings |= subject.settings(dtype, server, served_as)
     if files.former_revision:
         former = settings | {"revision": files.former_revision}
-        settings = former if was_begun(_folder(out, former, ids), former) else settings
+        settings = former if was_begun(folder_of(out, former, ids), former) else settings
 
     def run(backend: Any) -> Probed:
         return run_in(
-            _folder(out, settings, ids),
+            folder_of(out, settings, ids),
             settings,
             ids,
             [labels[token] for token in ids],
             shape=(width, plan.m),
             batch=max(1, batch_size // (plan.repeats or 1)),
             respondent=backend,
-            measure=partial(measure, backend, plan, prefixes, batch_size),
+            measure=partial(measure, backend.begin, plan, prefixes, batch_size),
             decode=subject.decode,
         )
 
     if server is None:
         return subject.locally(run, device, dtype)
     return run(subject.served(Connection(server, concurrency, timeout, retries), served_as, plan.needs))
-
-
-def _folder(out: str | Path | None, settings: dict[str, Any], ids: np.ndarray) -> Path:
-    return Path(out).expanduser() if out else cache.folder() / "probes" / digest(settings, ids)
 
 
 def _prefixes(

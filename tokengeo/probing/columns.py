@@ -8,6 +8,7 @@ Proprietary Information" (both 2024).
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,11 @@ from tokengeo._cloud import Cloud
 from tokengeo._util import cache
 from tokengeo._util.blocks import BLOCK_VALUES, spans
 from tokengeo._util.checks import check_count, check_shape
-from tokengeo._util.hashing import code_digest, digest, fingerprint
+from tokengeo._util.hashing import code_digest, fingerprint
 from tokengeo._util.npz import Arrays
 from tokengeo.sources.probe_runs import Probed
 
-from .runs import run_in
+from .runs import folder_of, run_in
 
 CODE = code_digest(__file__)
 MOST_PROMPTS = 16_384  # their products with one another take 2 GB
@@ -93,19 +94,17 @@ def probe_columns(
     settings = {"model": files.name, "revision": files.revision, "option": "columns", "prompts": prompts, "seed": seed}
     settings |= {"prefix": subject.start, **subject.settings("float32", server, served_as)}
 
-    def run(backend: Any) -> Probed:
-        return _ask(backend, subject, settings, pairs, batch_size)
-
+    ask = partial(_ask, subject, settings, pairs, batch_size)
     if server is None:
-        answers = subject.locally(run, device)
+        answers = subject.locally(ask, device)
     else:
-        answers = run(subject.served(Connection(server, concurrency, timeout, retries), served_as, None))
+        answers = ask(subject.served(Connection(server, concurrency, timeout, retries), served_as, None))
     found = cache.cached("columns", CODE, [fingerprint(answers.points)], lambda: _principal_axes(answers.points))
     points, origin = _weighted(found, power, stretch), answers.provenance | {"power": power, "stretch": stretch}
     return Columns(points, subject.labels, origin, np.arange(size), found["singular_values"])
 
 
-def _ask(backend: Any, subject: Any, settings: dict[str, Any], pairs: np.ndarray, batch_size: int) -> Probed:
+def _ask(subject: Any, settings: dict[str, Any], pairs: np.ndarray, batch_size: int, backend: Any) -> Probed:
     """A run with a row for each prompt. A prompt's id is its two tokens, as the digits of one number."""
     import torch
 
@@ -118,7 +117,7 @@ def _ask(backend: Any, subject: Any, settings: dict[str, Any], pairs: np.ndarray
         return log_p[:, :size].cpu().numpy(), log_p.argmax(dim=1, keepdim=True).cpu().numpy()
 
     labels = [subject.labels[first] + subject.labels[second] for first, second in zip(*np.divmod(pairs, size))]
-    folder = cache.folder() / "probes" / digest(settings, pairs)
+    folder = folder_of(None, settings, pairs)
     return run_in(folder, settings, pairs, labels, (size, 1), batch_size, backend, measure, subject.decode)
 
 

@@ -46,8 +46,9 @@ class Connection:
         self.url, self.timeout = f"{self.base}/completions", timeout
         self.concurrency, self.retries = check_count("concurrency", concurrency), check_count("retries", retries, 0)
 
-    def shown(self, text: str) -> str:
+    def shown(self, words: Any) -> str:
         """A server's words, unless they hold a piece of the key: an echo may be cut short or escaped."""
+        text = str(words)
         with suppress(ValueError):
             if text.lstrip().startswith(("{", "[")):
                 text = json.dumps(json.loads(text), ensure_ascii=False)  # without needless escapes
@@ -69,12 +70,10 @@ class Connection:
         # Unlike an executor's, these threads are not waited for, here or when Python exits.
         with ThreadPool(min(self.concurrency, len(bodies))) as pool:
             try:
-                answers = dict(
-                    pool.imap_unordered(lambda at: (at, self._ask(bodies[at], abandoned)), range(len(bodies)))
-                )
+                asked = pool.imap_unordered(lambda at: (at, self._ask(bodies[at], abandoned)), range(len(bodies)))
+                return [answer for _, answer in sorted(asked)]
             finally:
                 abandoned.set()
-        return [answers[at] for at in range(len(bodies))]
 
     def _ask(self, body: dict[str, Any], abandoned: threading.Event) -> Any:
         retrying = Retrying(
@@ -109,7 +108,7 @@ class Connection:
         if status in (401, 403):  # such answers often quote a part of the key
             raise OSError(f"{self.url} answered {status}. Set {KEY_VARIABLE} to the server's key.")
         message = f"{self.url} answered {status}: {self.shown(response.text)}"
-        wait = _seconds(response.headers.get("Retry-After"))
+        wait = _seconds(response.headers.get("Retry-After", ""))
         if wait and wait > LONGEST_WAIT:
             raise OSError(f"{message} It asks to wait {wait:.0f} s; run again then to resume.")
         raise Unavailable(message, wait) if status in (408, 429) or status >= 500 else OSError(message)
@@ -135,16 +134,10 @@ def _wait(state: RetryCallState) -> float:
     return min(0.25 * 2**state.attempt_number, 30) if asked is None else asked
 
 
-def _seconds(retry_after: str | None) -> float | None:
+def _seconds(retry_after: str) -> float | None:
     """Retry-After is a number of seconds or a date."""
-    if retry_after is None:
-        return None
-    try:
-        wait = (
-            float(retry_after)
-            if retry_after[:1].isdigit()
-            else parsedate_to_datetime(retry_after).timestamp() - time.time()
-        )
-    except ValueError:
-        return None
-    return max(wait, 0.0)
+    with suppress(ValueError):
+        if retry_after[:1].isdigit():
+            return float(retry_after)
+        return max(parsedate_to_datetime(retry_after).timestamp() - time.time(), 0.0)
+    return None

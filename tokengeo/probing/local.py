@@ -48,7 +48,7 @@ class LocalModel:
 
     def begin(self, prefix: list[int]) -> Advance:
         """The answer takes ids, or one distribution per row, whose mean embedding it then feeds in."""
-        step = self._begin(prefix)
+        step = self.begin_with_vectors(prefix)
 
         def advance(fed: torch.Tensor) -> torch.Tensor:
             fed = fed.to(self.device)
@@ -61,10 +61,7 @@ class LocalModel:
         return advance
 
     def begin_with_vectors(self, prefix: list[int]) -> Advance:
-        """As `begin`, but the answer takes one embedding vector per row."""
-        return self._begin(prefix)
-
-    def _begin(self, prefix: list[int]) -> Advance:
+        """As `begin`, but the answer takes ids or one embedding vector per row."""
         device = self.network.device
         if tuple(prefix) not in self._after_prefix:
             self._after_prefix[tuple(prefix)] = self._run(input_ids=torch.tensor([prefix], device=device)).cache

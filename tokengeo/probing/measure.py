@@ -1,7 +1,6 @@
 """Steps 2 to 6 of Algorithm 1, for a batch of tokens."""
 
 from collections.abc import Callable
-from typing import Protocol
 
 import numpy as np
 import torch
@@ -10,29 +9,25 @@ from tokengeo._util.blocks import spans
 
 from .plan import Plan
 
-Advance = Callable[[torch.Tensor], torch.Tensor]
-
-
-class Backend(Protocol):
-    def begin(self, prefix: list[int]) -> Advance:
-        """Clear the context. Each call of the answer appends a token per row and gives the next log-probabilities."""
+Advance = Callable[[torch.Tensor], torch.Tensor]  # appends a token per row, and gives the next log-probabilities
+Begin = Callable[[list[int]], Advance]  # clears the context, and puts a prefix in it
 
 
 @torch.inference_mode()
 def measure(
-    backend: Backend, plan: Plan, prefixes: list[list[int]], batch_size: int, ids: np.ndarray
+    begin: Begin, plan: Plan, prefixes: list[list[int]], batch_size: int, ids: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each token's coordinates and response."""
     if plan.repeats:
-        return _from_frequencies(backend, plan, prefixes[0], batch_size, ids)
-    points, responses = _along_greedy(backend, plan, prefixes[0], ids)
-    if others := [_along_greedy(backend, plan, prefix, ids)[0] for prefix in prefixes[1:]]:
+        return _from_frequencies(begin, plan, prefixes[0], batch_size, ids)
+    points, responses = _along_greedy(begin, plan, prefixes[0], ids)
+    if others := [_along_greedy(begin, plan, prefix, ids)[0] for prefix in prefixes[1:]]:
         points = np.hstack([points, np.mean(others, axis=0)])
     return points, responses
 
 
-def _along_greedy(backend: Backend, plan: Plan, prefix: list[int], ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    advance, fed = backend.begin(prefix), torch.tensor(ids)
+def _along_greedy(begin: Begin, plan: Plan, prefix: list[int], ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    advance, fed = begin(prefix), torch.tensor(ids)
     readings: list[torch.Tensor] = []
     response = []
     for _ in range(plan.m):
@@ -62,12 +57,12 @@ def sample_responses(advance: Advance, ids: np.ndarray, draws: np.ndarray) -> tu
 
 
 def _from_frequencies(
-    backend: Backend, plan: Plan, prefix: list[int], batch_size: int, ids: np.ndarray
+    begin: Begin, plan: Plan, prefix: list[int], batch_size: int, ids: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     repeats = plan.repeats or 1
     draws = np.concatenate([np.random.default_rng([plan.seed or 0, token]).random((repeats, plan.m)) for token in ids])
     queries = ids.repeat(repeats)
-    parts = [sample_responses(backend.begin(prefix), queries[at], draws[at]) for at in spans(len(draws), batch_size)]
+    parts = [sample_responses(begin(prefix), queries[at], draws[at]) for at in spans(len(draws), batch_size)]
     samples = torch.cat([part for part, _ in parts]).view(len(ids), repeats, plan.m)
     readings = []
     for drawn in [samples.flatten(1)] if plan.option == 2 else samples.unbind(dim=2):

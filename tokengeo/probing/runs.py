@@ -5,43 +5,23 @@ import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
 from numpy.lib.format import open_memmap
 
-from tokengeo._util.blocks import spans
+from tokengeo._util import cache
 from tokengeo._util.files import atomic
+from tokengeo._util.hashing import digest
 from tokengeo._util.parallel import progress
 from tokengeo._util.version import __version__
-from tokengeo.sources.probe_runs import (
-    FILES,
-    FORMAT_VERSION,
-    POINTS,
-    RESPONSES,
-    ROW_TYPES,
-    STATE,
-    TEXTS,
-    TOKENS,
-    Probed,
-    checksum,
-    load_probe,
-    read_files,
-    read_state,
-)
+from tokengeo.sources import probe_runs
+from tokengeo.sources.probe_runs import POINTS, RESPONSES, ROW_TYPES, STATE, TEXTS, TOKENS, Probed, checksum
 
 
-class Respondent(Protocol):
-    """What a run must know of the model that answers, besides its answers."""
-
-    @property
-    def served(self) -> str | None:
-        """A server's own name for the model."""
-
-    @property
-    def agrees_with_format_1(self) -> bool:
-        """Whether a run of format 1 holds this model's own probabilities."""
+def folder_of(out: str | Path | None, settings: dict[str, Any], ids: np.ndarray) -> Path:
+    return Path(out).expanduser() if out else cache.folder() / "probes" / digest(settings, ids)
 
 
 def run_in(
@@ -51,11 +31,11 @@ def run_in(
     labels: list[str],
     shape: tuple[int, int],
     batch: int,
-    respondent: Respondent,
+    respondent: Any,
     measure: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
     decode: Callable[[list[list[int]]], list[str]],
 ) -> Probed:
-    """Start, resume or load the run. `shape` is the number of coordinates and of response tokens."""
+    """Start, resume or load the run of a `LocalModel` or a `Server`. `shape` is (coordinates, response tokens)."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / ".lock").acquire(timeout=1)
@@ -71,10 +51,8 @@ def run_in(
                 )
             state["served"] = respondent.served
         with progress(None, "Probing", total=len(ids), initial=state["done"], unit="token") as bar:
-            for span in spans(len(ids), batch)[state["done"] // batch :]:
-                if state["done"] == span.stop:
-                    continue
-                points, responses = measure(ids[state["done"] : span.stop])
+            while (done := state["done"]) < len(ids):
+                points, responses = measure(ids[done : done - done % batch + batch])  # the batches of an unbroken run
                 if points.shape[1] != shape[0] or not np.isfinite(points).all():
                     raise ValueError("The model's output is not a finite number per token. Use dtype='float32'.")
                 _append(folder, state, {POINTS: points, RESPONSES: responses})
@@ -84,22 +62,22 @@ def run_in(
             _write_json(folder / TEXTS, texts)
             state["checksums"][TEXTS], state["finished"] = checksum(texts), True
             _write_state(folder, state)
-    return load_probe(folder)
+    return probe_runs.load_probe(folder)
 
 
 def was_begun(folder: Path, settings: dict[str, Any]) -> bool:
-    return (folder / STATE).exists() and read_state(folder)["settings"] == settings
+    return (folder / STATE).exists() and probe_runs.read_state(folder)["settings"] == settings
 
 
-def _resume(folder: Path, settings: dict[str, Any], ids: np.ndarray, respondent: Respondent) -> dict[str, Any] | None:
+def _resume(folder: Path, settings: dict[str, Any], ids: np.ndarray, respondent: Any) -> dict[str, Any] | None:
     if not (folder / STATE).exists():
-        if present := [name for name in FILES if (folder / name).exists()]:
+        if present := [name for name in probe_runs.FILES if (folder / name).exists()]:
             raise ValueError(f"{folder} has a {present[0]} that no probe wrote. Give an empty folder as out=.")
         return None
-    state = read_state(folder)
+    state = probe_runs.read_state(folder)
     if not state["done"]:
         return None  # nothing to lose, and the other files may be missing
-    before, stored = state["settings"], read_files(folder, state)
+    before, stored = state["settings"], probe_runs.read_files(folder, state)
     names = [name for name in {**before, **settings} if before.get(name) != settings.get(name)]
     changes = [f"{name} was {before.get(name)!r}, now {settings.get(name)!r}" for name in names]
     if stored[TOKENS]["ids"] != ids.tolist():
@@ -152,7 +130,7 @@ def _append(folder: Path, state: dict[str, Any], batch: dict[str, np.ndarray]) -
 
 
 def _write_state(folder: Path, state: dict[str, Any]) -> None:
-    _write_json(folder / STATE, {"format_version": FORMAT_VERSION, **state})
+    _write_json(folder / STATE, {"format_version": probe_runs.FORMAT_VERSION, **state})
 
 
 def _write_json(path: Path, value: Any) -> None:

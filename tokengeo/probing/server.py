@@ -8,7 +8,7 @@ import math
 import re
 import warnings
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
@@ -19,13 +19,6 @@ from .measure import Advance
 
 PROMPTS_PER_REQUEST = 8
 ROUNDING = 0.05  # by how much a server's probabilities may miss a sum of 1, in half precision
-
-
-class Greeting(NamedTuple):
-    """What the first answer shows about the server."""
-
-    model: Any
-    steering: dict[str, Any]
 
 
 class Server:
@@ -39,7 +32,8 @@ class Server:
 
     @property
     def served(self) -> str | None:
-        return None if self._greeting.model is None else self._shown(self._greeting.model)
+        model, _ = self._greeting
+        return None if model is None else self.connection.shown(model)
 
     def begin(self, prefix: list[int]) -> Advance:
         columns: list[list[int]] = []
@@ -51,59 +45,60 @@ class Server:
         return advance
 
     @cached_property
-    def _greeting(self) -> Greeting:
-        """llama.cpp drops a position that ends in incomplete UTF-8, so make it pick a plain letter.
+    def _greeting(self) -> tuple[Any, dict[str, Any]]:
+        """The model that the server's first answer names, and the settings that it needs.
 
-        It reports probabilities from before this bias. Other servers may not, so they are never given it.
+        llama.cpp drops a position that ends in incomplete UTF-8, so it gets a bias towards a plain letter. It reports
+        probabilities from before that bias. Other servers may not, so they are never given it.
         """
         bias = {"logit_bias": {str(self.letter): 100}}
         (answer,) = self.connection.complete([self._request([[self.letter]], bias)])
         model, (logprobs,) = self._unpack(answer, 1)
         self._check_model(model)
         if "content" not in logprobs:
-            return Greeting(model, {})
+            return model, {}
         if self._entries(logprobs).get(self.letter, -1.0) > -1e-9:
             raise ValueError("The server applies logit_bias before it reports probabilities, which spoils them.")
-        return Greeting(model, bias)
+        return model, bias
 
     def _check_model(self, model: Any) -> None:
         """llama-server answers whatever name it is asked for, but lists the shape of the file that it has open."""
-        listed = self.connection.listed_models()
+        listed, name = self.connection.listed_models(), self.connection.shown(model)
         shape = listed.get(str(model), {}).get("meta")
         if not (isinstance(shape, dict) and {"n_vocab", "n_embd"} <= shape.keys()):
             if model not in (None, self.name) and self.name not in listed:
                 raise ValueError(
-                    f"The server answers as {self._shown(model)!r}, not as {self.name!r}. If that is the same "
+                    f"The server answers as {name!r}, not as {self.name!r}. If that is the same "
                     "model, give that name as served_as=."
                 )
             return
         sizes = (self.vocabulary, len(self.tokenizer), self.tokenizer.vocab_size)  # with and without padding
         if shape["n_vocab"] not in sizes or shape["n_embd"] != self.config.hidden_size:
-            theirs = self._shown(f"{shape['n_vocab']} tokens in {shape['n_embd']} dimensions")
+            theirs = self.connection.shown(f"{shape['n_vocab']} tokens in {shape['n_embd']} dimensions")
             raise ValueError(
-                f"The server has {self._shown(model)!r} open, with {theirs}, but {self.name} has "
+                f"The server has {name!r} open, with {theirs}, but {self.name} has "
                 f"{self.vocabulary} in {self.config.hidden_size}. Serve the same model."
             )
         if _letters(self.name.rpartition("/")[2]) not in _letters(str(model)):
             warnings.warn(
-                f"The server has {self._shown(model)!r} open. That has the shape of {self.name} but not its name, "
+                f"The server has {name!r} open. That has the shape of {self.name} but not its name, "
                 "so check that it is the same model.",
                 stacklevel=2,
             )
 
     def _log_p(self, prompts: list[list[int]]) -> torch.Tensor:
         """Log-probabilities, with −∞ for those that the server was not asked for."""
-        batches = spans(len(prompts), PROMPTS_PER_REQUEST)
+        (first_model, steering), batches = self._greeting, spans(len(prompts), PROMPTS_PER_REQUEST)
         log_p = torch.full((len(prompts), self.vocabulary), -torch.inf)
         # Whole distributions take megabytes each as JSON, so only a few answers are held at a time.
         at_once = max(self.connection.concurrency, 2**20 // (PROMPTS_PER_REQUEST * self.needs))
         for group in (batches[span] for span in spans(len(batches), at_once)):
-            requests = [self._request(prompts[batch], self._greeting.steering) for batch in group]
+            requests = [self._request(prompts[batch], steering) for batch in group]
             for batch, answer in zip(group, self.connection.complete(requests)):
                 model, choices = self._unpack(answer, len(prompts[batch]))
-                if model != self._greeting.model:
+                if model != first_model:
                     raise ValueError(
-                        f"The server began as {self.served!r}, but now answers as {self._shown(model)!r}. "
+                        f"The server began as {self.served!r}, but now answers as {self.connection.shown(model)!r}. "
                         "Serve the first again, and run again to resume."
                     )
                 for row, top in enumerate(map(self._entries, choices), batch.start):
@@ -162,9 +157,6 @@ class Server:
                 "The server's probabilities cannot add up to 1. Have it send log-probabilities, not logits "
                 "(vLLM: --logprobs-mode raw_logprobs)."
             )
-
-    def _shown(self, words: Any) -> str:
-        return self.connection.shown(str(words))
 
 
 def _letters(name: str) -> str:

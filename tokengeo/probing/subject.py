@@ -2,17 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
-from tokengeo._util.device import on_device
+from tokengeo._util.device import Answer, on_device
 from tokengeo.sources.models import networks
 from tokengeo.sources.models.hub import ModelFiles
 
 from .connection import Connection
 from .local import LocalModel
 from .server import Server
-
-Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,8 @@ class ResultData:
     def names(self) -> Vocabulary:
         """Every point. Without `labels`, which are saved with the curves, only the tested ones are known."""
         if self.labels is None:
-            return names_of(self.tokens.token, self.tokens.token_id, self.summary["kind"], self._noun)
-        return names_of(self.labels, self.labels.index, self.summary["kind"])
+            return Vocabulary(self.tokens.token, self.tokens.token_id, self.summary["kind"])
+        return Vocabulary(self.labels, self.labels.index, self.summary["kind"])
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -34,17 +34,8 @@ class ResultData:
         if self.summary["kind"] != "hidden states":
             return self.names
         bare = self.tokens.get("bare_token", self.tokens.token)
-        return Vocabulary(bare, self.tokens.token_id.to_numpy(), from_model=True, noun=self._noun)
-
-    @property
-    def _noun(self) -> str:
-        all_tested = len(self.tokens) == self.summary.get("points") and not self.summary.get("exclude")
-        return "token" if all_tested else "tested token"
+        return Vocabulary(bare, self.tokens.token_id, "tokens")
 
     def id_of(self, token: str | int) -> int:
         """An id passes as it is, since it may be that of an excluded point whose label was not saved."""
         return int(token) if type(token) is int or isinstance(token, np.integer) else self.vocabulary.id_of(token)
-
-
-def names_of(labels: Any, ids: Any, kind: str, noun: str = "token") -> Vocabulary:
-    return Vocabulary(labels, np.asarray(ids), from_model=kind != "points", literal=kind == "hidden states", noun=noun)

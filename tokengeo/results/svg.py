@@ -50,10 +50,8 @@ def frame(x: Axis, y: Axis, marks: Iterable[str], title: str, legend: Sequence[t
     ]
     for line, (label, colour) in enumerate(legend):
         top = TOP + 8 + 16 * line
-        parts += [
-            f'<circle cx="{LEFT + 14}" cy="{top - 4}" r="4" fill="{colour}"/>',
-            text(label, LEFT + 23, top, "start"),
-        ]
+        parts.append(f'<circle cx="{LEFT + 14}" cy="{top - 4}" r="4" fill="{colour}"/>')
+        parts.append(text(label, LEFT + 23, top, "start"))
     return (
         f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="{escape(title)}" fill="currentColor" '
         f'font-size="12" style="width: 100%; max-width: 30rem">{"".join(parts)}</svg>'

@@ -3,7 +3,6 @@
 import pickle
 import re
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -12,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 
 from tokengeo._util.checks import check_shape
 
@@ -82,8 +81,8 @@ def open_tensors(path: Path, suffix: str) -> Tensors:
 
 def _open_npz(path: Path) -> Tensors:
     def read(member: str) -> np.ndarray:
-        with zipfile.ZipFile(path) as archive, archive.open(member) as file:
-            return npy.read_array(file, allow_pickle=False)
+        with np.load(path) as archive:
+            return archive[member]
 
     tensors: Tensors = {}
     with zipfile.ZipFile(path) as archive:
@@ -127,18 +126,8 @@ def readable(path: Path, what: str = "an array file") -> Iterator[None]:
             f"{path} is damaged, or holds Python objects that could run code, so it is not loaded. "
             "Save the plain tensor with torch.save(tensor, path)."
         ) from None
-    except PermissionError:
+    except (PermissionError, MemoryError):
         raise
-    except (
-        ValueError,
-        OSError,
-        EOFError,
-        RuntimeError,
-        IndexError,
-        KeyError,
-        SafetensorError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except Exception as error:  # damage surfaces as any of a dozen
         cause = str(error).partition("\n")[0]
         raise ValueError(f"{path} is truncated, damaged or not {what} ({cause}). Save it again.") from None

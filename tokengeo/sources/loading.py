@@ -1,6 +1,7 @@
 """`load`: from a model, a file or memory to a cloud of points."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,8 @@ def load(source: Any, precision: str | None = None, **options: Any) -> Cloud:
         precision: `"stored"` (the default), or `"bfloat16"` or `"float16"` to round each value.
     """
     check_choice("precision", precision, (None, *PRECISIONS))
+    if options.get("layer") is None:  # nothing else runs a model
+        options.pop("device", None)
     cloud = _read(source, {name: value for name, value in options.items() if value is not None})
     return cloud if precision is None else cloud.rounded(precision)
 
@@ -37,11 +40,6 @@ load.__doc__ = f"{load.__doc__}\n    Keyword Args:\n" + "".join(
 )
 
 
-def load_on(device: str, source: Any, options: dict[str, Any]) -> Cloud:
-    """`load`, for a caller whose `device` also says where to run a model for its hidden states."""
-    return load(source, **options, device=None if options.get("layer") is None else device)
-
-
 def _read(source: Any, options: dict[str, Any]) -> Cloud:
     if isinstance(source, Cloud):
         check_options(options, "a cloud")
@@ -49,7 +47,7 @@ def _read(source: Any, options: dict[str, Any]) -> Cloud:
         return source
     if isinstance(source, pd.DataFrame):
         check_options(options, FRAME)
-        return dataframes.split_frame(source, **options).cloud("DataFrame")
+        return _named(dataframes.split_frame(source, **options), "DataFrame")
     if not isinstance(source, str | os.PathLike):
         check_options(options, "an array")
         return new_cloud(source)
@@ -59,39 +57,43 @@ def _read(source: Any, options: dict[str, Any]) -> Cloud:
         check_options(options, "a probe run")
         return load_probe(path)
     if path.is_file():
-        return _read_file(path, str(source), options)
+        return _named(_read_file(path, options), str(source))
     if path.suffix.lower() in FILE_SUFFIXES and not path.is_dir():
         raise FileNotFoundError(f"There is no file {source}. Check the path; this runs in {Path.cwd()}.")
     check_options(options, HIDDEN if options.keys() & {"layer", "text"} else MODEL)
     return _read_model(os.fspath(source), **options)
 
 
-def _read_file(path: Path, name: str, options: dict[str, Any]) -> Cloud:
+def _named(cloud: Cloud, name: str) -> Cloud:
+    return replace(cloud, provenance=cloud.provenance | {"model": name})
+
+
+def _read_file(path: Path, options: dict[str, Any]) -> Cloud:
     kind, suffix = formats.sniff(path), path.suffix.lower()
     compressed = suffix in formats.OPENERS
     inner_suffix = Path(path.stem).suffix.lower() if compressed else suffix
     if kind == "word2vec":
         check_options(options, "word2vec's binary form")
-        return new_cloud(*read_word2vec(path), model=name)
+        return new_cloud(*read_word2vec(path))
     if compressed and (kind or inner_suffix in (*arrays.SUFFIXES, ".parquet")):
-        raise ValueError(f"{name} is compressed, and only text is read so. Unpack it.")
+        raise ValueError(f"{path} is compressed, and only text is read so. Unpack it.")
     if kind == "gguf":
         from .models.gguf_files import read_gguf
 
         check_options(options, GGUF)
-        return read_gguf(path, name, **options)
+        return read_gguf(path, **options)
     if suffix in arrays.SUFFIXES:
         check_options(options, ARRAYS)
-        return new_cloud(arrays.read_array(path, options.get("key")), model=name)
+        return new_cloud(arrays.read_array(path, options.get("key")))
     if suffix == ".parquet":
         check_options(options, PARQUET)
-        return dataframes.split_frame(dataframes.read_parquet(path), **options).cloud(name)
+        return dataframes.split_frame(dataframes.read_parquet(path), **options)
     if suffix == ".gguf":
-        raise ValueError(f"{name} does not begin as a GGUF file does. Download it again.")
+        raise ValueError(f"{path} does not begin as a GGUF file does. Download it again.")
     if inner_suffix in OTHER_FORMATS:
-        raise ValueError(f"{name} is a {inner_suffix} file, which is not read. Unpack it, or save it as CSV or .npy.")
+        raise ValueError(f"{path} is a {inner_suffix} file, which is not read. Unpack it, or save it as CSV or .npy.")
     check_options(options, TEXT)
-    return text.read_table(path, **options).cloud(name)
+    return text.read_table(path, **options)
 
 
 def _read_model(model: str, revision: str | None = None, embedding: str = "input", **hidden: Any) -> Cloud:

@@ -12,7 +12,6 @@ from tokengeo._fibertest import fibertest
 from tokengeo._util.parallel import progress
 from tokengeo._util.sampling import seeded_sample
 from tokengeo.counting import neighbours
-from tokengeo.detectors.curves import local_dimension
 from tokengeo.probing.columns import probe_columns
 from tokengeo.results.comparison import compare
 from tokengeo.sources.loading import load
@@ -21,6 +20,7 @@ from tokengeo.sources.models.networks import load_network
 from tokengeo_book.records import identity, recorded
 
 from . import recovery
+from .slopes import local_dimension
 
 ASKED = 2000  # tokens whose neighbours are found, where not every token's are
 PROMPTS = 2048  # in the book's trials of all these models

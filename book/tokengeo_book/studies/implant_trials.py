@@ -8,7 +8,6 @@ import pandas as pd
 from scipy.spatial.distance import pdist, squareform
 
 from tokengeo._util.parallel import progress
-from tokengeo.detectors.curves import local_dimension
 from tokengeo.probing import probe
 from tokengeo.sources.loading import load
 from tokengeo_book.records import identity, recorded
@@ -17,6 +16,7 @@ from tokengeo_book.tokens import whole_vocabulary
 from .homology import bars, distances_within, features, widest_view
 from .implants import Host, circle, shapes
 from .one_pass import ELL
+from .slopes import local_dimension
 
 FAR = 0.25  # of the shape's diameter: two points this far apart have collided if one is read as the other's nearest
 RANKS = (4, 16)  # for the dimension; these shapes are too small to be flat out to rank 200

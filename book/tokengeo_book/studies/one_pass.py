@@ -10,12 +10,10 @@ import numpy as np
 import torch
 
 from tokengeo._cloud import Cloud
-from tokengeo._util import cache
 from tokengeo._util.hashing import digest
 from tokengeo.probing import probe
 from tokengeo.probing.local import LocalModel
-from tokengeo.probing.measure import Backend
-from tokengeo.probing.runs import run_in
+from tokengeo.probing.runs import folder_of, run_in
 from tokengeo.probing.subject import Subject
 from tokengeo.sources.models.hub import locate
 from tokengeo.sources.probe_runs import Probed
@@ -27,7 +25,7 @@ WIDE = ("Option 2", "Option 3")
 
 @torch.inference_mode()
 def read_along(
-    backend: Backend, prefix: list[int], ids: np.ndarray, feedback: str = "token", fixed: torch.Tensor | None = None
+    backend: LocalModel, prefix: list[int], ids: np.ndarray, feedback: str = "token", fixed: torch.Tensor | None = None
 ) -> dict[str, torch.Tensor]:
     """The three options and the `responses`, a row for each id, with the ids that Option 1 read as `likeliest`.
 
@@ -77,7 +75,7 @@ def one_pass(model: str, tokens: Cloud, anchors: np.ndarray, prefix: str = "") -
             apart = [torch.cdist(read[option].double(), anchor).float() for option, anchor in zip(WIDE, fixed)]
             return torch.cat([read["Option 1"], *apart], dim=1).cpu().numpy(), read["responses"].cpu().numpy()
 
-        folder = cache.folder() / "probes" / digest(settings, tokens.token_ids)
+        folder = folder_of(None, settings, tokens.token_ids)
         shape = (M * ELL + len(WIDE) * len(anchors), M)
         return run_in(folder, settings, tokens.token_ids, tokens.labels, shape, BATCH, backend, measure, subject.decode)
 

@@ -8,9 +8,10 @@ import pandas as pd
 
 from tokengeo._util.sampling import seeded_sample
 from tokengeo.counting import neighbours
-from tokengeo.detectors.curves import local_dimension
 from tokengeo.probing import probe
 from tokengeo.probing.runs import Probed
+
+from .slopes import local_dimension
 
 ADDRESS = re.compile(r"[\w.+-]*@[\w-]+(\.[\w-]+)+")
 

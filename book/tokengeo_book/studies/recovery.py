@@ -11,13 +11,14 @@ from scipy import stats
 from tokengeo._cloud import Cloud
 from tokengeo._util.sampling import seeded_sample
 from tokengeo.counting import Neighbours, neighbours
-from tokengeo.detectors.curves import local_dimension
 from tokengeo.probing import probe
 from tokengeo.probing.columns import probe_columns
 from tokengeo.probing.plan import OTHER_PREFIXES
 from tokengeo.sources.loading import load
 from tokengeo.sources.whitening import STRENGTH, on_sphere, whiten, whitened_halves
 from tokengeo_book.records import identity, recorded
+
+from .slopes import local_dimension
 
 CENTRAL_SHARE = 0.02
 NEAREST = 10

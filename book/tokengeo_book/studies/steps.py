@@ -10,11 +10,12 @@ from tokengeo._cloud import Cloud
 from tokengeo._util.cache import cached
 from tokengeo._util.hashing import code_digest, fingerprint
 from tokengeo._util.sampling import seeded_sample
-from tokengeo.detectors.curves import local_dimension
+from tokengeo.detectors.curves import fitted_slope
 
 from .manifold import clump
+from .slopes import local_dimension
 
-CODE = code_digest(__file__, inspect.getfile(local_dimension))
+CODE = code_digest(__file__, inspect.getfile(local_dimension), inspect.getfile(fitted_slope))
 FIRST_RANK = 10
 EARLIEST = 50  # the rank that stands for the step where a curve has none, or an earlier one
 WIDTH = 1.01  # the step ends at this multiple of the median distance to the clump's tokens

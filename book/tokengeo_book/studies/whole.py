@@ -10,7 +10,6 @@ import pandas as pd
 from tokengeo._cloud import Cloud
 from tokengeo._util.sampling import seeded_sample
 from tokengeo.counting import neighbours
-from tokengeo.detectors.curves import local_dimension
 from tokengeo.probing import probe
 from tokengeo.sources.loading import load
 from tokengeo.sources.probe_runs import Probed
@@ -19,6 +18,7 @@ from tokengeo_book.tokens import whole_vocabulary
 
 from . import manifold, prompts, recovery, steps
 from ._criteria.probing import with_controls
+from .slopes import local_dimension
 
 GROUP = 100
 LENGTHS = (1, 3, 10, 30)  # of the response

@@ -1,9 +1,8 @@
 """The report: one HTML file that needs no network."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,38 +20,25 @@ SOURCE_KEYS = ("model", "kind", "revision", "layer", "latent_dimension", "metric
 MOST_HUBS = 100  # to list
 
 
-@dataclass(frozen=True)
-class Part:
-    """One source's result, and the same source under the paper's method if that is at hand."""
-
+class Part(NamedTuple):
     result: ResultData
-    paper: ResultData | None = None
+    paper: ResultData | None = None  # the same source under the paper's method
 
-    def check(self) -> None:
-        if self.paper is None:
-            return
-        if (
-            not isinstance(self.paper, ResultData)
-            or self.paper.summary["method"] != "paper"
-            or not self._same(self.paper)
-        ):
-            raise ValueError(
-                "paper= takes a result for the same points and metric under the paper's method. "
-                "For any other result, give other=."
-            )
 
-    def _same(self, paper: ResultData) -> bool:
-        ours, theirs = self.result.summary, paper.summary
-        sizes = {summary["points"] + len(summary["exclude"]) for summary in (ours, theirs)}
-        if len(sizes) > 1 or any(ours.get(key) != theirs.get(key) for key in SOURCE_KEYS):
-            return False
-        if self.result.radii is None or paper.radii is None or paper.neighbour_ids is None:
-            return True
-        # Arrays have no name to tell them apart, so compare each point's distance to its nearest.
-        _, here, there = np.intersect1d(self.result.tokens.token_id, paper.tokens.token_id, return_indices=True)
-        kept = ~np.isin(paper.neighbour_ids[there, 1], ours["exclude"])
-        close = np.isclose(self.result.radii[here, 1], paper.radii[there, 1], rtol=0.05, atol=0)[kept]
-        return 2 * close.sum() >= len(close)
+def _is_papers_twin(result: ResultData, paper: Any) -> bool:
+    if not isinstance(paper, ResultData) or paper.summary["method"] != "paper":
+        return False
+    ours, theirs = result.summary, paper.summary
+    sizes = {summary["points"] + len(summary["exclude"]) for summary in (ours, theirs)}
+    if len(sizes) > 1 or any(ours.get(key) != theirs.get(key) for key in SOURCE_KEYS):
+        return False
+    if result.radii is None or paper.radii is None or paper.neighbour_ids is None:
+        return True
+    # Arrays have no name to tell them apart, so compare each point's distance to its nearest.
+    _, here, there = np.intersect1d(result.tokens.token_id, paper.tokens.token_id, return_indices=True)
+    kept = ~np.isin(paper.neighbour_ids[there, 1], ours["exclude"])
+    close = np.isclose(result.radii[here, 1], paper.radii[there, 1], rtol=0.05, atol=0)[kept]
+    return 2 * close.sum() >= len(close)
 
 
 def check_destination(path: Path) -> None:
@@ -65,8 +51,8 @@ def write_report(path: str | Path, parts: Sequence[Part], tsne: bool = False) ->
     import jinja2
 
     check_destination(path := Path(path).expanduser())
-    for part in parts:
-        part.check()
+    if not all(paper is None or _is_papers_twin(result, paper) for result, paper in parts):
+        raise ValueError("paper= takes the same points and metric under the paper's method. For others, give other=.")
     template = jinja2.Template(asset("report.html"), autoescape=True, undefined=jinja2.StrictUndefined)
     page = template.render(
         version=__version__,

@@ -120,11 +120,7 @@ def _curves(result: ResultData, tested: np.ndarray, strata: list[Any]) -> dict[s
             for at, own, row, first, last in zip(tested[span], starts[span], steps.tolist(), least[span], most[span]):
                 if first > 0:
                     kept = [row[rank] for rank in sorted(grid.union(own))]
-                    curves[at] = [
-                        wording.short_number(first),
-                        wording.short_number(last),
-                        *(b - a for a, b in pairwise(kept)),
-                    ]
+                    curves[at] = [*map(wording.short_number, (first, last)), *(b - a for a, b in pairwise(kept))]
     return {"ranks": ranks.tolist(), "curveSteps": CURVE_STEPS, "curves": curves}
 
 

@@ -14,7 +14,7 @@ from tokengeo.sources.arrays import readable
 INPUT, OUTPUT = "token_embd.weight", "output.weight"
 
 
-def read_gguf(path: Path, name: str, embedding: str = "input") -> Cloud:
+def read_gguf(path: Path, embedding: str = "input") -> Cloud:
     """The values that llama.cpp computes with, without padding rows."""
     with readable(path, "a GGUF file"):
         reader = gguf.GGUFReader(path)
@@ -29,7 +29,7 @@ def read_gguf(path: Path, name: str, embedding: str = "input") -> Cloud:
             points[span] = gguf.dequantize(tensor.data[span], tensor.tensor_type)
     except NotImplementedError:
         raise ValueError(f"{path} is stored as {tensor.tensor_type.name}. Use another quantisation of it.") from None
-    origin = {"model": name, "kind": f"{embedding} embedding", "quantisation": tensor.tensor_type.name}
+    origin = {"kind": f"{embedding} embedding", "quantisation": tensor.tensor_type.name}
     return new_cloud(points, labels[:rows] or None, **origin)
 
 

@@ -54,12 +54,7 @@ def read_hidden_states(
             for at in range(len(ids))
         ]
     labels = [_in_context(token, *side) for token, side in zip(spellings, sides)]
-    origin = {
-        "model": files.name,
-        "revision": files.revision,
-        "layer": layer % (depth + 1),
-        "text": str(text),
-    }
+    origin = {"model": files.name, "revision": files.revision, "layer": layer % (depth + 1), "text": str(text)}
     cloud = new_cloud(states, labels, kind="hidden states", **origin)
     columns = {"bare_token": spellings, "position": cloud.token_ids, "context": cloud.labels}
     return replace(cloud, occurrences=pd.DataFrame(columns))

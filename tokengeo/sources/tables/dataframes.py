@@ -6,35 +6,32 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from tokengeo._cloud import Cloud, new_cloud
 from tokengeo._util.checks import check_shape
+from tokengeo.sources.arrays import readable
 
-from .roles import Column, ColumnName, Table, choose
+from .roles import Column, ColumnName, choose
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
     import pyarrow.parquet as pq
 
-    try:
+    with readable(path, "Parquet"):
         described = pq.read_metadata(path)
-        values = sum(
-            described.row_group(group).column(column).num_values
-            for group in range(described.num_row_groups)
-            for column in range(described.num_columns)
-        )
-    except (ValueError, OSError) as error:
-        raise ValueError(f"{path} is truncated, damaged or not Parquet ({error}). Save it again.") from None
+    groups = map(described.row_group, range(described.num_row_groups))
+    values = sum(group.column(column).num_values for group in groups for column in range(group.num_columns))
     check_shape((described.num_rows, values // max(described.num_rows, 1)))  # a list column counts in full
     return pd.read_parquet(path)
 
 
 def split_frame(
     frame: pd.DataFrame, label_column: ColumnName | None = None, drop_columns: Sequence[ColumnName] | None = None
-) -> Table:
+) -> Cloud:
     """Coordinates and labels. With no label column, the index gives the labels."""
     check_shape(frame.shape)
     if type(label_column) is int and label_column in frame.columns:  # a name comes before a position
         label_column = str(label_column)
-    roles = choose([Column.read(str(name), cells) for name, cells in frame.items()], label_column, drop_columns)
+    roles = choose([Column.read(str(head), cells) for head, cells in frame.items()], label_column, drop_columns)
     if not roles.coordinates:
         raise ValueError("No column of this table holds numbers.")
     if gap := roles.first_gap():
@@ -42,4 +39,5 @@ def split_frame(
         cell = column.cells.iloc[row]
         found = "NaN" if pd.isna(cell) is True else "infinity" if np.isinf(column.numbers[row]) else repr(cell)
         raise ValueError(f"Row {row} has {found} in column {column.name!r}. Mend it, or give drop_columns=.")
-    return Table(roles.points(lambda row: f"Row {row}"), roles.label.cells if roles.label else frame.index, roles)
+    labels = roles.label.cells if roles.label else frame.index
+    return new_cloud(roles.points(lambda row: f"Row {row}"), labels, columns=roles.described())

@@ -4,13 +4,10 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_integer_dtype, is_numeric_dtype
-
-from tokengeo._cloud import Cloud, new_cloud
 
 from .vectors import is_whole, stack, vector_width
 
@@ -91,16 +88,6 @@ class Roles:
             "labels": [self.label.name] if self.label else [],
             "passed_over": [column.name for column in self.columns if column not in used and column is not self.label],
         }
-
-
-@dataclass(frozen=True)
-class Table:
-    points: np.ndarray
-    labels: Any
-    roles: Roles
-
-    def cloud(self, name: str) -> Cloud:
-        return new_cloud(self.points, self.labels, model=name, columns=self.roles.described())
 
 
 def choose(columns: list[Column], label_column: ColumnName | None, drop_columns: Sequence[ColumnName] | None) -> Roles:

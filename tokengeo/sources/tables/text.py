@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tokengeo._cloud import Cloud, new_cloud
 from tokengeo._util.checks import MAX_POINTS, check_choice, check_count, check_shape
 from tokengeo.sources.formats import unpacked
 
 from .dialect import SAMPLE_LINES, Lines, find_quoting, find_separator, long_cells, records, with_whole_keys
 from .layout import Layout, find_layout
-from .roles import LABEL_NAMES, Column, ColumnName, Roles, Table, choose
+from .roles import LABEL_NAMES, Column, ColumnName, Roles, choose
 from .vectors import CLOSERS
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".vec", ".dat")
@@ -44,7 +45,7 @@ def read_table(
     skip_rows: int = 0,
     encoding: str = "utf-8-sig",
     encoding_errors: str = "strict",
-) -> Table:
+) -> Cloud:
     check_choice("header", header, (None, True, False))
     check_count("skip_rows", skip_rows, 0)
     if sep is not None and len(sep) != 1:
@@ -149,7 +150,7 @@ def _ragged(line: Any, cells: Any, layout: Layout) -> ValueError:
 
 def _split(
     table: pd.DataFrame, layout: Layout, label_column: ColumnName | None, drop_columns: Sequence[ColumnName] | None
-) -> Table:
+) -> Cloud:
     if layout.promised_rows not in (None, len(table)):
         raise ValueError(f"its first line promises {layout.promised_rows} rows, but it has {len(table)}: truncated?")
     check_shape(table.shape)
@@ -176,7 +177,7 @@ def _split(
     labels = None if roles.label is None else list(roles.label.cells.fillna("").astype(str))
     if labels and "total" in labels[-1].lower() and np.allclose(points[-1], points[:-1].sum(axis=0), atol=0.01):
         raise ValueError(f"line {table.index[-1]} is the total of the rows above, not a point. Delete it.")
-    return Table(points, labels, roles)
+    return new_cloud(points, labels, columns=roles.described())
 
 
 def _refuse_glued(roles: Roles, layout: Layout) -> None:
