@@ -166,7 +166,7 @@ scatter.neighbourhood(projections.neighbourhood(cloud, result, centre))
 plt.show()
 
 # %% [markdown]
-# *Figure.* One token's 200 nearest on each pair of their first three principal axes, coloured by p after Holm. Three
+# *Figure.* One token's 200 nearest on each pair of their first three principal axes. Red ones reject. Three
 # axes hold little of a space this wide, so the view can suggest a cluster, but cannot show or rule out a singularity.
 #
 # ## The claims in words

@@ -17,7 +17,7 @@ class Option(NamedTuple):
 OPTIONS = {
     "revision": Option((MODEL, HIDDEN), "name", "a hub model's branch, tag or commit"),
     "embedding": Option((MODEL, GGUF), ("input", "output"), "input (the default) or output"),
-    "layer": Option((HIDDEN,), "number", "the model's layer to take them from; 0 is the input to the first block"),
+    "layer": Option((HIDDEN,), "number", "the layer to read; 0 is the input to the first block"),
     "text": Option((HIDDEN,), "file", "the plain text file to run through the model"),
     "device": Option((HIDDEN,), "name", "where to run the model"),
     "key": Option((ARRAYS,), "name", "which of several to read"),

@@ -74,15 +74,14 @@ def dimension_maps(layout: pd.DataFrame, marks: pd.DataFrame | None = None) -> N
 
 
 def neighbourhood(layout: pd.DataFrame) -> None:
-    """Points with `x`, `y` and `z`, seen along each of those axes and coloured by p. The first one is ringed."""
+    """Points with `x`, `y` and `z`, seen along each of those axes. The first is ringed, and any that reject are red."""
     axes, names = panels(3, 2.9, sharex=True, sharey=True), {"x": "first axis", "y": "second axis", "z": "third axis"}
-    ordered = layout.sort_values("p_manifold", ascending=False)  # the smallest p on top
-    surprise = -np.log10(ordered.p_manifold.clip(lower=1e-12))
+    rejected = layout[layout.rejects_manifold]
     for ax, (across, up) in zip(axes, combinations(names, 2)):
-        drawn = ax.scatter(ordered[across], ordered[up], c=surprise, s=9, cmap="viridis_r", vmin=0, vmax=12)
-        ax.scatter(layout[across].iloc[0], layout[up].iloc[0], s=110, facecolors="none", edgecolors=RED)
+        ax.scatter(layout[across], layout[up], s=9, color=GREY, linewidths=0)
+        ax.scatter(rejected[across], rejected[up], s=12, color=RED, linewidths=0)
+        ax.scatter(layout[across].iloc[0], layout[up].iloc[0], s=110, facecolors="none", edgecolors="black")
         ax.set(xlabel=names[across], ylabel=names[up], aspect="equal")
-    axes[0].figure.colorbar(drawn, ax=axes, shrink=0.6, label="−log₁₀ p")
 
 
 def readings(values: np.ndarray, angles: np.ndarray) -> None:
