@@ -108,7 +108,8 @@ def fibertest(
     cautions = list(_cautions(radii, np.isnan(strata.score), settings, count))
     by_rule = excludes_hubs(exclude)
     hubs = chosen.dropped if by_rule else hubs_among(cloud.points, near.ids[:, 1:], metric, device)
-    cautions += _about_hubs(np.setdiff1d(hubs, chosen.dropped))
+    if (left_in := len(np.setdiff1d(hubs, chosen.dropped))) >= calibrated.SMALLEST_WINDOW:  # fewer make no step
+        cautions.append(f"{left_in:,} hubs are in most neighbourhoods, and bend most curves. Give exclude='hubs'.")
     for caution in cautions:
         warnings.warn(caution, stacklevel=2)
 
@@ -145,15 +146,6 @@ def _check_enough(count: int, ranks: tuple[int, int]) -> None:
 def _check_spread(cloud: Cloud) -> None:
     if all((block == cloud.points[0]).all() for _, block in row_blocks(cloud.points, most_rows=1024)):
         raise ValueError(f"All {len(cloud.points):,} points are equal, so they have no geometry. Check the source.")
-
-
-def _about_hubs(hubs: np.ndarray) -> list[str]:
-    if len(hubs) < calibrated.SMALLEST_WINDOW:  # so few make no step that a window could see
-        return []
-    return [
-        f"{len(hubs):,} hubs are in most neighbourhoods, so most curves step up where they arrive. Rejections and "
-        "dimensions then describe that one clump. To test the tokens' own surroundings, give exclude='hubs'."
-    ]
 
 
 def _origin(provenance: dict[str, Any], sample_seed: int | None) -> dict[str, Any]:

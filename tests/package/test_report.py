@@ -198,3 +198,14 @@ def test_the_hubs_command_lists_the_clump_that_exclude_removes(tmp_path, capsys)
     assert last == "--exclude hubs removes 12 tokens."
     assert main(["fibertest", str(path), "--exclude", "hubs", "--out", str(tmp_path / "out")]) == 0
     assert pd.read_csv(tmp_path / "out" / "tokens.csv").token_id.tolist() == list(range(1500))
+
+
+def test_a_result_without_curves_says_which_tokens_it_cannot_speak_of(tiny_gpt2, tmp_path, capsys):
+    folder = tg.fibertest(tiny_gpt2, tokens=[13]).save(tmp_path, curves=False)
+    assert main(["explain", str(folder), "ab"]) == 0 and "not tested" in capsys.readouterr().out
+    with pytest.raises(ValueError, match="only the tokens that it tested"):
+        tg.load_result(folder).explain("ab")
+
+
+def test_the_command_refuses_a_name_of_two_tokens(tiny_gpt2, capsys):
+    assert main(["explain", str(tiny_gpt2), "¢"]) == 1 and "with id 95" in capsys.readouterr().err

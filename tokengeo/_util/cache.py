@@ -11,7 +11,7 @@ import numpy as np
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from .files import atomic
+from .files import atomic, check_writable
 from .hashing import digest
 from .npz import Arrays, read_arrays
 
@@ -37,6 +37,7 @@ def cached(
     path = folder() / f"{kind}-v1-{digest(code, *inputs)}.npz"  # `_evict` knows our files by this form
     with ExitStack() as turn:
         with suppress(OSError, NotImplementedError):  # with no lock, two runs at worst do the same work
+            check_writable(path.parent)
             turn.enter_context(FileLock(lock := path.with_suffix(".lock")))
             turn.callback(lock.unlink, missing_ok=True)
         with suppress(Exception):  # damage surfaces as any of a dozen exceptions

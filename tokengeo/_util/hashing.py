@@ -34,5 +34,5 @@ def fingerprint(points: np.ndarray) -> str:
 
 def code_digest(*places: str | Path) -> str:
     """A hash of these Python files, and of all those under these folders."""
-    files = (file for place in map(Path, places) for file in sorted(place.rglob("*.py")) or [place])
+    files = (file for place in map(Path, places) for file in sorted(place.rglob("[!.]*.py")) or [place])
     return digest([file.read_text("utf-8") for file in files])

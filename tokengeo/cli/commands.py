@@ -80,13 +80,12 @@ def _one_token(result: tg.Result, text: str) -> int | None:
         return result.id_of(text)  # first, since a tokenizer would split ␣the or ##ing, as the tables print them
     except ValueError as error:
         if "quantisation" in result.summary:
-            raise ValueError(
-                f"{error} A GGUF file gives no tokenizer here, so ask about one token at a time."
-            ) from None
-        if not has_tokenizer(result.summary):
+            raise ValueError(f"{error} A GGUF file gives no tokenizer here, so ask about one token.") from None
+        if not has_tokenizer(result.summary) or all(result.vocabulary.readings(text)):  # or it names two
             raise
     table = result.for_text(text)
-    return int(table.token_id.iloc[0]) if table.text.tolist() == [text] else None
+    is_known = table.text.tolist() == [text] and table.token_id.iloc[0] in result.names.ids
+    return int(table.token_id.iloc[0]) if is_known else None
 
 
 def _print_text(result: tg.Result, paper: tg.Result | None, text: str) -> None:

@@ -2,10 +2,12 @@
 
 In a random sample of locally constant density and dimension d, the spacings k · log(r[k+1] / r[k]) are
 independent and exponential with rate d. So of two adjacent sums of W spacings, the outer one's share is
-Beta(W, W), whatever d is. A small share means that the slope rose.
+Beta(W, W), whatever d is. A small share means that the slope rose. `find_strata` is the way in:
+`scan` looks for such shares, and `splits` places the changes. The book's chapter "A calibrated test" derives it.
 """
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -37,21 +39,21 @@ def spacings(radii: np.ndarray, ranks: tuple[int, int]) -> np.ndarray:
 
 def window_positions(count: int) -> dict[int, np.ndarray]:
     """Widths 8, 16, 32, … up to half of `count` spacings, each with the places where its two windows meet."""
-    widths = [SMALLEST_WINDOW << power for power in range((count // (2 * SMALLEST_WINDOW)).bit_length())]
+    widths = takewhile(lambda width: 2 * width <= count, (SMALLEST_WINDOW * 2**power for power in range(64)))
     return {width: np.arange(width, count - width + 1, width // 4) for width in widths}
 
 
 def tied(radii: np.ndarray, ranks: tuple[int, int]) -> np.ndarray:
     """Which curves climb in steps, as those of duplicated or gridded points do. They get no verdict."""
-    gaps = spacings(radii, ranks)
-    equal = (gaps <= 1e-12 * np.arange(ranks[0], ranks[1] - 1)).mean(axis=1) > MOST_TIES
+    spacing = spacings(radii, ranks)
+    equal = (spacing <= 1e-12 * np.arange(ranks[0], ranks[1] - 1)).mean(axis=1) > MOST_TIES
     # Rounding hides a grid's ties, but not its steps. By chance, 1 spacing in 101 is a hundredth of the last.
-    steps = (100 * gaps[:, 1:] < gaps[:, :-1]).sum(axis=1) > stats.binom.isf(1e-7, gaps.shape[1], 1 / 101)
-    return equal | steps | ~np.isfinite(gaps).all(axis=1)
+    steps = (100 * spacing[:, 1:] < spacing[:, :-1]).sum(axis=1) > stats.binom.isf(1e-7, spacing.shape[1], 1 / 101)
+    return equal | steps | ~np.isfinite(spacing).all(axis=1)
 
 
 def _shares(sums: np.ndarray, width: int, at: np.ndarray) -> np.ndarray:
-    """For windows that meet `at` these places, the outer one's share of their sum, and the inner one's."""
+    """For windows that meet `at` these places, the share that is small at a `RISE`, or a `FALL`."""
     inner, outer = sums[:, at] - sums[:, at - width], sums[:, at + width] - sums[:, at]
     with np.errstate(invalid="ignore"):
         return np.nan_to_num(np.stack([outer, inner], axis=1) / (inner + outer)[:, None], nan=0.5)
@@ -69,30 +71,31 @@ def _log_beta_tail(width: int, share: np.ndarray) -> np.ndarray:
 
 
 def scan(radii: np.ndarray, ranks: tuple[int, int]) -> Scan:
-    gaps = _testable_spacings(radii, ranks)
-    positions = window_positions(gaps.shape[1])
+    """Slide two windows of each width along every curve, and keep the least p of each kind."""
+    spacing = _testable_spacings(radii, ranks)
+    positions = window_positions(spacing.shape[1])
     tests = sum(map(len, positions.values()))
-    best, rank = np.ones((len(gaps), 2)), np.zeros((len(gaps), 2), int)
-    sums, least_log_tail = running_sums(gaps), np.zeros(len(gaps))
+    least_p, rank = np.ones((len(spacing), 2)), np.zeros((len(spacing), 2), int)
+    sums, least_log_tail = running_sums(spacing), np.zeros(len(spacing))
     for width, at in positions.items():
         shares = _shares(sums, width, at)
-        least = shares.min(axis=2)
-        p = 2 * tests * special.betainc(width, width, least)
-        rank = np.where(p < best, ranks[0] + at[shares.argmin(axis=2)], rank)
-        best = np.minimum(p, best)
-        least_log_tail = np.minimum(least_log_tail, _log_beta_tail(width, least.min(axis=1)))
-    return Scan(best, rank, -np.log10(2 * tests) - least_log_tail / np.log(10))
+        least_share = shares.min(axis=2)
+        p = 2 * tests * special.betainc(width, width, least_share)
+        rank = np.where(p < least_p, ranks[0] + at[shares.argmin(axis=2)], rank)
+        least_p = np.minimum(p, least_p)
+        least_log_tail = np.minimum(least_log_tail, _log_beta_tail(width, least_share.min(axis=1)))
+    return Scan(least_p, rank, -np.log10(2 * tests) - least_log_tail / np.log(10))
 
 
 def trace(radii: np.ndarray, first_ranks: list[int], high: int) -> pd.DataFrame:
     """Every comparison along one curve: the outer window's `share`, and `p` after Bonferroni."""
     ranks = first_ranks[0], high
     slopes = centred_slopes(radii[ranks[0] : high], np.arange(*ranks))
-    gaps = _testable_spacings(radii[None], ranks)
-    positions = window_positions(gaps.shape[1])
+    spacing = _testable_spacings(radii[None], ranks)
+    positions = window_positions(spacing.shape[1])
     tests, tables = sum(map(len, positions.values())), []
     for width, at in positions.items():
-        (shares,) = _shares(running_sums(gaps), width, at)
+        (shares,) = _shares(running_sums(spacing), width, at)
         p = (2 * tests * special.betainc(width, width, shares.min(axis=0))).clip(max=1)
         rank = ranks[0] + at
         place = {"stratum": np.searchsorted(first_ranks, rank, "right") - 1, "rank": rank, "radius": radii[rank]}
@@ -102,9 +105,9 @@ def trace(radii: np.ndarray, first_ranks: list[int], high: int) -> pd.DataFrame:
 
 def find_strata(radii: np.ndarray, ranks: tuple[int, int], alpha: float, max_strata: int) -> tuple[Strata, np.ndarray]:
     """Cut each curve at its strongest rise and fall, where p < alpha. Also say which cuts are the rises."""
-    found, gaps = scan(radii, ranks), spacings(radii, ranks)
-    end = gaps.shape[1]  # a cut here is no cut
-    cuts = _cuts(found, gaps, alpha)
+    found, spacing = scan(radii, ranks), spacings(radii, ranks)
+    end = spacing.shape[1]  # a cut here is no cut
+    cuts = _cuts(found, spacing, alpha)
 
     # So far the rise comes first. Put the two in their order along the curve.
     kinds = cuts.argsort(axis=1, kind="stable")
@@ -112,12 +115,12 @@ def find_strata(radii: np.ndarray, ranks: tuple[int, int], alpha: float, max_str
     edges = np.column_stack([np.zeros(len(cuts), int), cuts, np.full(len(cuts), end)])
 
     strata, is_rise = Strata.none(len(radii), max_strata), np.zeros((len(radii), max_strata), bool)
-    for stratum in range(min(max_strata, 3)):
+    for stratum in range(min(max_strata, 3)):  # two cuts make three strata
         start, stop = edges[:, stratum], edges[:, stratum + 1]
         exists, has_boundary = start < end, stop < end
         strata.first_rank[exists, stratum] = ranks[0] + start[exists]
-        strata.dimension[:, stratum] = _rate(gaps, start, stop)
-        if stratum < 2:
+        strata.dimension[:, stratum] = _rate(spacing, start, stop)
+        if stratum < 2:  # the third has no boundary
             strata.p[has_boundary, stratum] = p[has_boundary, stratum]
             is_rise[:, stratum] = has_boundary & (kinds[:, stratum] == RISE)
     strata.rose[:] = is_rise & rises(strata.dimension)
@@ -125,21 +128,21 @@ def find_strata(radii: np.ndarray, ranks: tuple[int, int], alpha: float, max_str
     return strata, is_rise
 
 
-def _cuts(found: Scan, gaps: np.ndarray, alpha: float) -> np.ndarray:
+def _cuts(found: Scan, spacing: np.ndarray, alpha: float) -> np.ndarray:
     """The scan says whether a curve changes, and the likelihood says where."""
     stronger = found.p.argmin(axis=1)
     is_weaker = stronger[:, None] != np.array([RISE, FALL])
     at_one_place = found.rank[:, [RISE]] == found.rank[:, [FALL]]  # then only the stronger counts
-    real = (found.p < alpha) & ~(at_one_place & is_weaker)
-    changes = real.any(axis=1)
-    cuts = np.full(real.shape, gaps.shape[1])
-    cuts[changes] = likeliest_cuts(gaps[changes], real[changes], stronger[changes])
+    significant = (found.p < alpha) & ~(at_one_place & is_weaker)
+    changes = significant.any(axis=1)
+    cuts = np.full(significant.shape, spacing.shape[1])
+    cuts[changes] = likeliest_cuts(spacing[changes], significant[changes], stronger[changes])
     return cuts
 
 
-def _rate(gaps: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
+def _rate(spacing: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
     """The maximum-likelihood rate of each row's spacings from `start` up to `stop`, which is their dimension."""
-    places = np.arange(gaps.shape[1])
-    inside = np.isfinite(gaps) & (start[:, None] <= places) & (places < stop[:, None])
-    total = np.where(inside, gaps, 0).sum(axis=1)
+    places = np.arange(spacing.shape[1])
+    inside = np.isfinite(spacing) & (start[:, None] <= places) & (places < stop[:, None])
+    total = np.where(inside, spacing, 0).sum(axis=1)
     return inside.sum(axis=1) / np.where(total > 0, total, np.nan)

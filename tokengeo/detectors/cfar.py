@@ -2,7 +2,7 @@
 
 At each point:
 1. Take the slope of log volume against log radius at every rank.
-2. At every rank, compare a window of slopes before it with a window after it. A guard gap lies between them.
+2. At every rank, compare a window of slopes before it with a window after it. Each is W wide; they are 2W apart.
 3. The first rank with a small p is a boundary. The curve up to it is a stratum, whose slope is its dimension.
 4. Start again from that boundary.
 
@@ -20,7 +20,7 @@ from scipy import special
 
 from .curves import SMALLEST_RADIUS, Strata, centred_slopes, fitted_slope, rises
 
-FLATTEST_SLOPE = 1e-5
+FLATTEST_SLOPE = 1e-5  # the authors' estimator leaves flatter ones out of its windows
 
 
 def find_strata(radii: np.ndarray, ranks: tuple[int, int], alpha: float, window: int, max_strata: int) -> Strata:
@@ -35,11 +35,11 @@ def find_strata(radii: np.ndarray, ranks: tuple[int, int], alpha: float, window:
         rank = start[:, None] + np.arange(high - low)
         curve = radii[rows[:, None], rank.clip(max=high - 1)]
 
-        slopes = centred_slopes(curve, rank)
-        p = window_pvalues(slopes, window, below=threshold)
+        slopes = centred_slopes(curve, rank)  # step 1
+        p = window_pvalues(slopes, window, below=threshold)  # step 2
         p[rank >= high - 2 * window] = np.nan  # the outer window would reach the last slope, or the padding
 
-        alarm = p < threshold
+        alarm = p < threshold  # step 3
         has_boundary, first_alarm = alarm.any(axis=1), alarm.argmax(axis=1)
         stop = np.where(has_boundary, start + first_alarm, high)
 
@@ -47,13 +47,13 @@ def find_strata(radii: np.ndarray, ranks: tuple[int, int], alpha: float, window:
         strata.dimension[rows, stratum] = fitted_slope(curve, rank, where=rank < stop[:, None])
         strata.p[rows[has_boundary], stratum] = p[has_boundary, first_alarm[has_boundary]]
         if stratum == 0:
-            closest_call = np.fmin.reduce(p, axis=1, initial=1)
-        rows, start = rows[has_boundary], stop[has_boundary]
+            closest_call = np.fmin.reduce(p, axis=1, initial=1)  # each point's least p, alarm or not
+        rows, start = rows[has_boundary], stop[has_boundary]  # step 4
 
     strata.rose[:] = rises(strata.dimension)
     # The score is ours, not the paper's. It also orders the points that have no boundary.
     least_p = np.where(strata.p[:, 0] < 1, strata.p.min(axis=1), closest_call)
-    strata.score[:] = 0 - np.log10(least_p.clip(min=np.finfo(float).tiny))
+    strata.score[:] = 0 - np.log10(least_p.clip(min=np.finfo(float).tiny))  # with no 0 in front, p = 1 gives −0
     return strata
 
 
@@ -63,12 +63,12 @@ def window_pvalues(slopes: np.ndarray, window: int, below: float = 1.0) -> np.nd
     A p that cannot be under `below` is given as 1, unless it is that of the curve's largest t.
     """
     p = np.full(slopes.shape, np.nan)
-    tests = slopes.shape[-1] - 4 * window
+    tests = slopes.shape[-1] - 4 * window  # a test spans two windows and the gap
     if tests > 0:
         with np.errstate(divide="ignore", invalid="ignore"):  # a window may have no usable slopes
             windows = _sliding_windows(slopes, window)
             inner = Windows(*(figure[..., :tests] for figure in windows))
-            outer = Windows(*(figure[..., 3 * window :] for figure in windows))
+            outer = Windows(*(figure[..., 3 * window :] for figure in windows))  # past a window and the gap
             t, freedom = _welch(inner, outer)
         p[..., 2 * window : 2 * window + tests] = _two_sided_p(t, freedom, below)
     return p
@@ -107,7 +107,7 @@ def _two_sided_p(t: np.ndarray, freedom: np.ndarray, below: float) -> np.ndarray
     is_largest = t == np.fmax.reduce(t, axis=-1, keepdims=True)
     needed = could_be_below | is_largest
     p = np.where(np.isnan(t), np.nan, 1.0)
-    p[needed] = 2 * special.stdtr(np.nan_to_num(freedom[needed], nan=1.0), -t[needed])
+    p[needed] = 2 * special.stdtr(np.nan_to_num(freedom[needed], nan=1.0), -t[needed])  # no spread gives t = ∞
     return p
 
 

@@ -11,34 +11,34 @@ def log_likelihood(count: np.ndarray, total: np.ndarray) -> np.ndarray:
         return np.where(total > 0, count * np.log(count / total), -np.inf)
 
 
-def running_sums(gaps: np.ndarray) -> np.ndarray:
+def running_sums(spacing: np.ndarray) -> np.ndarray:
     """Column k is the sum of the first k spacings."""
-    return np.column_stack([np.zeros(len(gaps)), gaps.cumsum(axis=1)])
+    return np.column_stack([np.zeros(len(spacing)), spacing.cumsum(axis=1)])
 
 
-def likeliest_cuts(gaps: np.ndarray, real: np.ndarray, stronger: np.ndarray) -> np.ndarray:
-    """How many spacings come before each row's rise (column 0) and fall (column 1); all of them if it is not `real`.
+def likeliest_cuts(spacing: np.ndarray, significant: np.ndarray, stronger: np.ndarray) -> np.ndarray:
+    """How many spacings come before each row's `RISE` and `FALL`; all of them if that change is not `significant`.
 
-    The `stronger` change is placed first, then the weaker beside it, and then the stronger again.
+    Each row's `stronger` change is placed first, then its weaker one beside it, and then the stronger again.
     """
-    rows, end, sums = np.arange(len(gaps)), gaps.shape[1], running_sums(gaps)
-    weaker = 1 - stronger
-    cuts = np.full(real.shape, end)
+    rows, end, sums = np.arange(len(spacing)), spacing.shape[1], running_sums(spacing)
+    weaker = np.where(stronger == RISE, FALL, RISE)
+    cuts = np.full(significant.shape, end)
     for kind, other_kind in [(stronger, weaker), (weaker, stronger), (stronger, weaker)]:
         best = _best_cut(sums, cuts[rows, other_kind], should_rise=kind == RISE)
-        cuts[rows, kind] = np.where(real[rows, kind], best, end)
-    _close_in_on_voids(cuts, gaps, real[:, RISE])
+        cuts[rows, kind] = np.where(significant[rows, kind], best, end)
+    _close_in_on_voids(cuts, spacing, significant[:, RISE])
     return cuts
 
 
-def _close_in_on_voids(cuts: np.ndarray, gaps: np.ndarray, has_rise: np.ndarray) -> None:
+def _close_in_on_voids(cuts: np.ndarray, spacing: np.ndarray, has_rise: np.ndarray) -> None:
     """A void is one spacing that outweighs all the others of the run that ends at the rise. The cuts move to it.
 
-    So an island's thinning rim stays with the island, and the first arrivals with what lies beyond.
+    So the last few points of a far-off cluster stay in its stratum, and the first points past the void in the next.
     """
     falls_first = cuts[:, FALL] < cuts[:, RISE]
-    start, places = np.where(falls_first, cuts[:, FALL], 0), np.arange(gaps.shape[1])
-    run = np.where((start[:, None] <= places) & (places < cuts[:, [RISE]]), gaps, 0)
+    start, places = np.where(falls_first, cuts[:, FALL], 0), np.arange(spacing.shape[1])
+    run = np.where((start[:, None] <= places) & (places < cuts[:, [RISE]]), spacing, 0)
     void = run.argmax(axis=1)
     has_void = has_rise & (2 * run.max(axis=1) > run.sum(axis=1))
     cuts[has_void, RISE] = void[has_void] + 1
@@ -59,6 +59,6 @@ def _best_cut(sums: np.ndarray, other: np.ndarray, should_rise: np.ndarray) -> n
     with np.errstate(invalid="ignore"):
         gain = np.nan_to_num(apart - together, nan=-np.inf, neginf=-np.inf)
 
-    rate_rises = outer_count * inner_sum > inner_count * outer_sum
+    rate_rises = outer_count * inner_sum > inner_count * outer_sum  # a rate is count / sum
     gain = np.where(rate_rises == should_rise[:, None], gain, np.minimum(gain, -1))  # a true gain is never negative
     return place[gain.argmax(axis=1)]

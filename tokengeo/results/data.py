@@ -38,4 +38,9 @@ class ResultData:
 
     def id_of(self, token: str | int) -> int:
         """An id passes as it is, since it may be that of an excluded point whose label was not saved."""
-        return int(token) if type(token) is int or isinstance(token, np.integer) else self.vocabulary.id_of(token)
+        try:
+            return int(token) if type(token) is int or isinstance(token, np.integer) else self.vocabulary.id_of(token)
+        except ValueError as error:
+            if len(self.vocabulary.ids) == self.summary["points"] + len(self.summary["exclude"]):
+                raise
+            raise ValueError(f"{error} This result can search only the tokens that it tested.") from None

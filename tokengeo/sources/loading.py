@@ -47,7 +47,7 @@ def _read(source: Any, options: dict[str, Any]) -> Cloud:
         return source
     if isinstance(source, pd.DataFrame):
         check_options(options, FRAME)
-        return _named(dataframes.split_frame(source, **options), "DataFrame")
+        return dataframes.split_frame(source, **options)
     if not isinstance(source, str | os.PathLike):
         check_options(options, "an array")
         return new_cloud(source)
@@ -57,15 +57,12 @@ def _read(source: Any, options: dict[str, Any]) -> Cloud:
         check_options(options, "a probe run")
         return load_probe(path)
     if path.is_file():
-        return _named(_read_file(path, options), str(source))
+        cloud = _read_file(path, options)
+        return replace(cloud, provenance=cloud.provenance | {"model": str(source)})
     if path.suffix.lower() in FILE_SUFFIXES and not path.is_dir():
         raise FileNotFoundError(f"There is no file {source}. Check the path; this runs in {Path.cwd()}.")
     check_options(options, HIDDEN if options.keys() & {"layer", "text"} else MODEL)
     return _read_model(os.fspath(source), **options)
-
-
-def _named(cloud: Cloud, name: str) -> Cloud:
-    return replace(cloud, provenance=cloud.provenance | {"model": name})
 
 
 def _read_file(path: Path, options: dict[str, Any]) -> Cloud:

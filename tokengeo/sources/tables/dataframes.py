@@ -40,4 +40,4 @@ def split_frame(
         found = "NaN" if pd.isna(cell) is True else "infinity" if np.isinf(column.numbers[row]) else repr(cell)
         raise ValueError(f"Row {row} has {found} in column {column.name!r}. Mend it, or give drop_columns=.")
     labels = roles.label.cells if roles.label else frame.index
-    return new_cloud(roles.points(lambda row: f"Row {row}"), labels, columns=roles.described())
+    return new_cloud(roles.points(lambda row: f"Row {row}"), labels, model="DataFrame", columns=roles.described())

@@ -74,10 +74,10 @@ def read_table(
                 label_column = 0  # word2vec's keys, even if they are numbers
             table = _parse(lambda: islice(lines(), layout.first_line - skip_rows, None), layout, quoting, label_column)
         return _split(table, layout, label_column, drop_columns)
-    except UnicodeDecodeError as error:
-        near = error.object[max(error.start - 12, 0) : error.end + 12]
+    except UnicodeError as error:
+        near = error.object[: error.end + 12][-25:] if isinstance(error, UnicodeDecodeError) else "its start"
         raise ValueError(
-            f"{path} is not {encoding.removesuffix('-sig')} text near {near!r}. For another encoding, give encoding= "
+            f"{path} is not {encoding.removesuffix('-sig')} text near {near!s}. For another encoding, give encoding= "
             "('cp1252' or 'utf-16' for a spreadsheet's). For a token that was cut inside a character, as word2vec "
             "cuts long ones, give encoding_errors='backslashreplace'."
         ) from None
