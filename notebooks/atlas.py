@@ -42,7 +42,7 @@ from tokengeo_book.tokens import kinds_of, named, whole_vocabulary
 begin()
 
 # %%
-result = tg.fibertest(model)
+result = tg.fibertest(model, "paper")
 cloud = tg.load(model, result.summary["precision"])
 words, tokens = whole_vocabulary(cloud), result.tokens
 print(f"{len(tokens):,} tokens, of which {tokens.rejects_manifold.sum():,} reject")

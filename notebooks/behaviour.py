@@ -42,11 +42,12 @@ begin()
 # %% [markdown]
 # ## The design
 #
-# It was fixed before any outcome was computed.
+# It was fixed before any outcome was computed, except that the calibrated method now has its default settings. At first
+# we rounded its weights, and removed the 100 most frequent neighbours.
 #
 # Tokens
-# : Those that the paper's method rejects, and those that the calibrated method rejects once 100 {term}`hubs <hub>` are
-#   removed. Both use bfloat16 weights to choose tokens; the model itself runs in float32.
+# : Those that the paper's method rejects, and those that the calibrated method rejects without the
+#   {term}`hubs <hub>`. The model runs in float32.
 #
 # Controls
 # : For each, a {term}`control`: a token that is neither rejected nor a hub, alike in whether it starts a word,

@@ -181,7 +181,7 @@ say(
 # %% tags=["solution"]
 sphere = shapes.sphere(round(scale * 10_000), seed=seed).points
 for window in (10, 20, 40):
-    p = calibration.raw_pvalues(tg.fibertest(sphere, window=window))
+    p = calibration.raw_pvalues(tg.fibertest(sphere, "paper", window=window))
     say(f"Window {window}: the raw rate at 0.01 is {(p < 0.01).mean():.1%}.")
 say("A wider window helps, but an honest rate would be 1% at most.")
 

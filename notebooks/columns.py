@@ -190,8 +190,8 @@ say(prompting.across(scores))
 # test](../limits/calibrated), with each space finding its own {term}`hubs <hub>`:
 #
 # ```python
-# weights = tg.fibertest("gpt2", "calibrated", exclude="hubs")
-# prompted = tg.fibertest(tg.probe_columns("gpt2"), "calibrated", exclude="hubs")
+# weights = tg.fibertest("gpt2")
+# prompted = tg.fibertest(tg.probe_columns("gpt2"))
 # print(tg.compare(weights, prompted))
 # ```
 

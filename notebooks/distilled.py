@@ -46,7 +46,7 @@ begin()
 # number that reject in both beside the number that two random lists of those lengths would share.
 
 # %%
-by_paper = tg.compare(tg.fibertest(model), tg.fibertest(other))
+by_paper = tg.compare(tg.fibertest(model, "paper"), tg.fibertest(other, "paper"))
 display(by_paper)
 
 # %% [markdown]
@@ -59,8 +59,8 @@ display(by_paper)
 # [hubs](../limits/hubs) breaks that for almost every token at once, so each model's own hubs are left out first.
 
 # %%
-first = tg.fibertest(model, "calibrated", exclude="hubs")
-second = tg.fibertest(other, "calibrated", exclude="hubs")
+first = tg.fibertest(model)
+second = tg.fibertest(other)
 by_calibrated = tg.compare(first, second)
 display(by_calibrated)
 

@@ -28,11 +28,12 @@ model = "gpt2"  # an alias, a hub name, a folder or a file
 method = "paper"  # or "calibrated"
 alpha = 1e-3
 precision = None  # "stored", "bfloat16" or "float16"; None lets the method choose
-ranks = (10, 200)
+ranks = None  # such as (10, 200); None lets the method choose
 window = 10
 max_strata = 3
 metric = "euclidean"  # or "cosine"
 exclude = []  # "hubs", or the ids or texts of tokens to remove
+keep_hubs = False  # True leaves the clump in, as the paper's method does anyway
 sample = None  # test only this many tokens, against all the others
 seed = 0
 tokens = None  # for Figure 6: texts, spellings or ids
@@ -68,20 +69,21 @@ options = {name: globals()[name] for name in LOAD_OPTIONS}
 options["drop_columns"] = None if drop_columns is None else listed(drop_columns)
 settings = {
     "precision": precision,
-    "ranks": listed(ranks),
+    "ranks": None if ranks is None else listed(ranks),
     "window": window,
     "max_strata": max_strata,
     "metric": metric,
     "exclude": exclude if exclude == "hubs" else listed(exclude),
+    "keep_hubs": keep_hubs,
     "sample": sample,
     "seed": seed,
 }
 
 # %%
-cloud = tg.load(model, **options)
-result = tg.fibertest(cloud, method, alpha, **settings)
+stored = tg.load(model, **options)
+result = tg.fibertest(stored, method, alpha, **settings)
 summary = result.summary
-cloud = cloud.rounded(summary["precision"])  # the very points that were tested
+cloud = stored.rounded(summary["precision"])  # the very points that were tested
 words = whole_vocabulary(cloud)
 print(f"{summary['points']:,} points in {summary['latent_dimension']:,} dimensions")
 
@@ -196,7 +198,7 @@ say(
     "[The chapter on the tables](../manifold/tables) has the controls.",
     when=printed,
 )
-clump = set(manifold.clump(cloud)) - set(summary["exclude"])
+clump = set(summary["hubs"]) - set(summary["exclude"])
 say(
     f"**The median fiber dimension, {number(summary['fiber_median'])}, is more than the whole space has.**",
     "No shape can have such a dimension. The slope explodes where the count jumps while the radius stands still.",
@@ -207,11 +209,10 @@ say(
     "[The chapter on hubs](../limits/hubs) follows this up.",
     when=(summary["fiber_median"] or 0) > summary["latent_dimension"] + 1,
 )
-left_in = set(summary["hubs"]) - set(summary["exclude"])
 say(
-    f"This run leaves in {counted(len(left_in), 'hub')}. [Hubs](../limits/hubs) are among the neighbours of very many",
-    'other tokens, and bend their curves. To see what remains without them, set `exclude` to `"hubs"`.',
-    when=left_in,
+    f"This run leaves in {counted(len(clump), 'hub')}. [Hubs](../limits/hubs) are among the neighbours of very many",
+    "other tokens, and bend their curves. The default answer, below, leaves them out.",
+    when=clump,
 )
 
 # %% [markdown]
@@ -237,6 +238,17 @@ keep(
     rejected=list(named(result.tokens.query("rejects_manifold"), words).token),
     texts=list(words.texts),
 )
+
+# %% [markdown]
+# ## The default answer
+#
+# The paper's method rejects even a plain sphere now and then, and one clump of {term}`hubs <hub>` can decide its
+# verdicts. So with no options, `tg.fibertest` and the commands use the {term}`calibrated test` on the stored values,
+# without that clump. Here is that answer beside this page's.
+
+# %%
+default = tg.fibertest(stored, metric=metric, sample=sample, seed=seed)
+show(manifold.side_by_side({"this page": result, "the default": default}))
 
 # %% [markdown]
 # ## Figure 6: whole curves

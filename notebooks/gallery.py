@@ -130,7 +130,7 @@ for name, u in units.items():
 # %% [markdown]
 # They are scores, not p-values, since real shapes are neither flat nor evenly sampled. They also need far more
 # neighbours than dimensions. `tg.directions` marks a point as having `enough` if it has five neighbours for each of the
-# axes that hold 90% of the directions' variance, and warns where it has not. That is a rule of thumb.
+# axes that hold 90% of the directions' variance, and gives no score where it has not. That is a rule of thumb.
 #
 # ## A standard benchmark
 #
@@ -380,14 +380,10 @@ say(
 )
 
 # %% [markdown]
-# **4.** How many neighbours do the directions need? Score the mixture with $k$ = 30, and see whether `enough` warns
-# you.
+# **4.** How many neighbours do the directions need? Score the mixture with $k$ = 30, and see how many points have
+# `enough`.
 
 # %% tags=["solution"]
 for k in (30, 100):
     scores = tg.directions(mixture, k, sample=n // 4, seed=seed)
-    auc = gallery.auc(scores.crossing, in_family[scores.token_id])
-    say(
-        f"With k = {k}, the families have an AUC of {auc:.2f},",
-        f"and {scores.enough.mean():.0%} of the points have enough neighbours.",
-    )
+    say(f"With k = {k}, {scores.enough.mean():.0%} of the points get a score.")

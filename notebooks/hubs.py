@@ -24,7 +24,7 @@
 
 # %% tags=["parameters"]
 model = "gpt2"
-top = None  # how many hubs to remove; None leaves it to the rule of exclude="hubs"
+top = None  # how many hubs to remove; None leaves it to the package's rule
 seed = 0
 again = False  # True rounds the weights even if the book has a record of that
 
@@ -51,10 +51,16 @@ warnings.filterwarnings("ignore", ".* hubs are in most")  # we leave them in on 
 # A token's *share* is the share of all tokens that have it among their 100 nearest.
 #
 # Where does the list of hubs end? In many dimensions even a smooth cloud has popular points, those near its middle, but
-# their shares tail off gradually. A tight clump is different: a ball holds all of it or none, so the shares drop from a
-# cliff. `exclude="hubs"` looks for such a cliff, in neighbourhoods of growing size, and removes the tokens before it.
-# If it finds none, it removes nothing. The column `hub` shows its choice. We made this rule after looking at the models
-# in this book.
+# they thin out gradually. So the package looks for a *clump*, in three steps, and `fibertest` leaves it out.
+#
+# 1. Among the 1,000 points nearest the middle, take the eight that lie closest together. Their mean is the centre.
+# 2. Take a ball around it, half as wide as the median distance from it, or up to 0.9 as wide if need be. The ball is
+#    *tight* if most of its points lie within 0.7 of its radius. In a smooth cloud, most lie near its rim.
+# 3. A tight ball is a clump if at least a tenth of the other points have its centre among their 200 nearest. In a cloud
+#    of under 50,000 points, where that is easier, it takes up to half.
+#
+# The search then goes on, since a clump can have several parts. The column `hub` shows its choice. We set these numbers
+# on GPT-2, two Pythias, BERT, MiniLM, SmolLM2 and RoBERTa. [The advice](../limits/advice) gives the result on others.
 
 # %%
 cloud = tg.load(model)
@@ -67,9 +73,8 @@ show(named(frequent, words), name="hubs")
 from tokengeo_book import published
 from tokengeo_book.page import keep
 from tokengeo_book.page.words import code, counted, origin, plain
-from tokengeo_book.studies import manifold
 
-clump, near = manifold.clump(cloud), tg.neighbours(cloud)
+near = tg.neighbours(cloud)
 say(
     f"With no hubs, a share would be about {100 / len(cloud.points):.1%}.",
     f"In {plain(published.title(model))}, {(frequent.share > 0.5).sum()} of these {len(frequent)} have a share above",
@@ -78,7 +83,7 @@ say(
 if hubs:
     say(
         f"A typical one is {np.median(near.radii[hubs, 10]):.2g} from its tenth neighbour, and a typical token",
-        f"{np.median(near.radii[:, 10]):.2g}. Of them, {np.isin(hubs, clump).sum()} lie near the mean of all tokens.",
+        f"{np.median(near.radii[:, 10]):.2g}.",
     )
 
 # %% [markdown]
@@ -89,8 +94,8 @@ if hubs:
 # whole clump at almost one radius, and the curve takes a step.
 
 # %%
-whole = tg.fibertest(cloud, precision="stored")
-without = tg.fibertest(cloud, precision="stored", exclude=hubs)
+whole = tg.fibertest(cloud, "paper", precision="stored")
+without = tg.fibertest(cloud, "paper", precision="stored", exclude=hubs)
 ranked = whole.tokens.drop(hubs).sort_values("fiber_dimension").token_id
 typical = ranked.iloc[len(ranked) // 2]
 (ax,) = panels()
@@ -109,7 +114,7 @@ say(f"This is {code(words.texts[typical])}, the token with the median fiber dime
 # %% [markdown]
 # ## Remove them
 #
-# `exclude=` takes tokens out, both as tested points and as neighbours. Removing as many at random is the control.
+# We take the hubs out, both as tested points and as neighbours. Removing as many at random is the control.
 # Both methods use the stored weights here.
 
 # %%
@@ -153,7 +158,7 @@ say(
 # ## The survivors
 
 # %% tags=["remove-input"]
-stored = tg.fibertest(cloud, "calibrated", exclude=hubs)
+stored = tg.fibertest(cloud, exclude=hubs, keep_hubs=True)
 firm = sensitivity.survivors({"stored": stored}, cloud, words)
 firm, fragile = (
     firm[firm.token_id.isin(rounded["firm"]["calibrated"])],
@@ -181,12 +186,11 @@ keep(
 
 # %% tags=["remove-input"]
 on_stored = stored.summary["manifold_tokens"]
-round_number = tg.fibertest(cloud, "calibrated", exclude=tg.hubs(cloud, 100).token_id)
+round_number = tg.fibertest(cloud, exclude=tg.hubs(cloud, 100).token_id)
 say(
     f"On the stored weights alone there are {on_stored:,}, and those are the ones that we go on to study.",
-    "The number depends on where the list of hubs ends. [The class lab](../use/teaching) and",
-    "[the study of behaviour](../limits/behaviour) simply remove the first 100, ordinary words and all. On the stored",
-    f"weights that leaves {round_number.summary['manifold_tokens']:,} calibrated rejections.",
+    "The number depends on where the list of hubs ends. Removing the 100 most frequent neighbours as well, ordinary",
+    f"words and all, leaves {round_number.summary['manifold_tokens']:,}.",
 )
 
 # %% [markdown]
@@ -216,7 +220,7 @@ say(
 # %% tags=["solution"]
 for count in (25, 50, 75):
     gone = frequent.token_id[:count]
-    summary = tg.fibertest(cloud, "calibrated", exclude=gone).summary
+    summary = tg.fibertest(cloud, exclude=gone, keep_hubs=True).summary
     say(
         f"Without {count}: {summary['manifold_tokens']:,} tokens reject,",
         f"and the median fiber dimension is {number(summary['fiber_median'])}.",
@@ -231,7 +235,7 @@ sphere = shapes.sphere(3000, 300, seed).points
 tight = 0.05 * shapes.sphere(60, 300, seed + 1).points
 clouds = {"The sphere alone": sphere, "With the clump": np.vstack([sphere, tight])}
 for name, points in clouds.items():
-    summary = tg.fibertest(points, "calibrated").summary
+    summary = tg.fibertest(points, keep_hubs=True).summary
     say(
         f"{name}: {summary['manifold_tokens']:,} points reject,",
         f"and the rule finds {len(summary['hubs'])} hubs.",

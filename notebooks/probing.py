@@ -56,7 +56,7 @@ begin()
 # `whole.section_4` reads all three options in one pass over the tokens, and keeps what the figures need. A whole
 # vocabulary takes up to an hour on two cores, so where the book has a record of such a run, it returns that.
 #
-# The paper allows any fixed prefix. We add nothing to what a model's tokenizer puts first, except that DistilGPT2 gets
+# The paper allows any fixed prefix. This study adds nothing to what a tokenizer puts first, but DistilGPT2 gets
 # its start token, without which its responses all begin alike. We chose that after a whole run with no prefix, in which
 # none of Figures 2 to 5 agreed.
 
@@ -114,7 +114,8 @@ say(
 # so we put its top at the {term}`rank` where the radius is 1% past the median distance to that clump, and never before
 # rank 50. The paper gives no ranks. We fit the fiber from rank 10 to the top, and the base from there to four times
 # that rank. We set that rule from the embeddings, when we already knew Pythia-70m's median probed dimension and before
-# we had probed DistilGPT2's vocabulary. Figure 4 shows how much hangs on it.
+# we had probed DistilGPT2's vocabulary. Figure 4 shows how much hangs on it. In this study, *the clump* is every token
+# under 60% as far from the mean as the median token. That is within a tenth of the count that `tg.hubs` gives.
 #
 # The *probed* dimension is one slope under Option 1, since the paper finds no corner in the probed curves. It runs from
 # rank 10 to four times the size of the clump, or to 199 if that is more.

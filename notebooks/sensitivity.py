@@ -86,7 +86,7 @@ keep("rounding", moved=moved, listed=len(listed), kept=len(listed & stored))
 # %% [markdown]
 # ## The false-alarm rate
 #
-# Each row below is one call, such as `tg.fibertest(model, alpha=0.01)`.
+# Each row below is one call, such as `tg.fibertest(model, "paper", alpha=0.01)`.
 
 # %%
 sweeps = sensitivity.sweeps(cloud, again)

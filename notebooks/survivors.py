@@ -60,7 +60,7 @@ begin()
 
 # %%
 cloud = tg.load(model)
-result = tg.fibertest(cloud, "calibrated", exclude="hubs")
+result = tg.fibertest(cloud)
 hubs, tested = result.summary["exclude"], result.tokens.token_id.to_numpy()
 rejected = tested[result.tokens.rejects_manifold]
 at_random = seeded_sample(tested, len(rejected), seed)

@@ -24,7 +24,7 @@ LAYERS = [
     ["tokengeo.counting"],
     ["tokengeo._clump", "tokengeo._selection", "tokengeo._directions", "tokengeo.probing"],
     ["tokengeo.results"],
-    ["tokengeo._fibertest"],
+    ["tokengeo._settings", "tokengeo._fibertest", "tokengeo._compare"],
     ["tokengeo"],
     ["tokengeo.cli", "tokengeo.__main__"],
     ["tokengeo_book"],

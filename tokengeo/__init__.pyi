@@ -1,6 +1,7 @@
 from . import autoregression as autoregression, bounds as bounds, shapes as shapes
 from ._cloud import Cloud as Cloud
 from ._clump import hubs as hubs
+from ._compare import compare as compare
 from ._directions import directions as directions
 from ._fibertest import fibertest as fibertest
 from ._util.version import __version__ as __version__
@@ -13,7 +14,7 @@ from .bounds import (
 from .counting import Neighbours as Neighbours, neighbours as neighbours
 from .probing import probe as probe
 from .probing.columns import Columns as Columns, probe_columns as probe_columns
-from .results.comparison import Comparison as Comparison, compare as compare
+from .results.comparison import Comparison as Comparison
 from .results.explanation import Explanation as Explanation
 from .results.result import Result as Result, load_result as load_result
 from .sources.loading import load as load

@@ -1,55 +1,99 @@
-"""Hubs: the points that are everybody's neighbours."""
+"""The clump: a tight group of points that is in very many neighbourhoods. Its members are the hubs.
 
+In many dimensions two ordinary points are farther from each other than from the middle. So whatever gathers there, as
+tokens do that training never moved, enters nearly every ball at one radius, and puts the same step into every curve.
+The rule looks at the points' values alone: not at a sample, the order of the rows or the settings of a test.
+"""
+
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ._util.blocks import row_blocks
+from ._util.cache import cached
 from ._util.checks import check_count
-from ._util.sampling import seeded_sample
+from ._util.hashing import code_digest, fingerprint
 from .counting import neighbours
+from .counting.centring import Centring, take
 from .sources.loading import load
 
-SAMPLE = 500  # neighbourhoods from which the rule takes its shares
-SIZES = np.round(25 * np.sqrt(2) ** np.arange(15)).astype(int)  # 25, 35, 50, … 3,200
-MOST, MANY = 1 / 2, 1 / 4  # shares
-STRAGGLERS = 0.2  # points between those two shares, for each hub
+CODE = code_digest(__file__, Path(__file__).with_name("counting"))
+SMALL = 2**22  # values; below this the search beats the disk
+FEWEST = 8  # fewer points make no step that a detector's window could see
+CENTRAL = 1000  # points nearest the middle, among which a group's core is looked for
+MOST_MISSES = 3  # cores that lead to no clump, after which the search ends
+RADII = np.linspace(0.5, 0.9, 9)  # of a group, as shares of the median distance from its centre
+INNER = 0.7  # a tight group has most of its points within this share of its radius
+WITNESSES = 200  # points whose neighbourhoods are looked into
+LARGEST_NEIGHBOURHOOD, NEIGHBOURHOOD_SHARE = 200, 1 / 50  # of all the points
+LEAST_REACH, TIMES_CHANCE = 0.1, 25  # a clump is in this share of the neighbourhoods, and so many times a fair share
 
 
-def hub_rows(points: np.ndarray, metric: str = "euclidean", device: str = "auto") -> np.ndarray:
-    """The rows that `exclude="hubs"` removes: those before a cliff in the list of shares.
-
-    In many dimensions the points nearest the middle are frequent neighbours even in a smooth cloud, but their
-    shares tail off gradually. A clump's do not. So take the shares among the k nearest, for growing k, and stop at
-    the first k where fewer than k points are in most neighbourhoods and hardly any others are in many.
-    """
-    candidates = np.arange(len(points))
-    if metric == "cosine":  # a row of zeros has no direction, and the count itself will say so unless it is excluded
-        candidates = np.flatnonzero(np.concatenate([block.any(axis=1) for _, block in row_blocks(points)]))
-        points = points if len(candidates) == len(points) else points[candidates]
-    if not (sizes := SIZES[len(points) > 3 * SIZES]).size:
-        return candidates[:0]
-    asked = seeded_sample(np.arange(len(points)), SAMPLE, seed=0)
-    others = neighbours(points, sizes[-1] + 1, rows=asked, metric=metric, device=device).ids[:, 1:]
-    for k in sizes:
-        share = shares(others[:, :k], len(points))
-        (found,) = np.nonzero(share > MOST)
-        if 0 < len(found) < k and (share > MANY).sum() <= (1 + STRAGGLERS) * len(found):
-            return candidates[found]
-    return candidates[:0]
+def clump_rows(points: np.ndarray) -> np.ndarray:
+    """The rows of the hubs, in ascending order."""
+    if points.size <= SMALL:
+        return _search(points)
+    return cached("clump", CODE, [fingerprint(points)], lambda: {"rows": _search(points)})["rows"]
 
 
-def shares(neighbourhoods: np.ndarray, count: int) -> np.ndarray:
-    """For each of `count` points, the share of these neighbourhoods that it is in."""
-    return np.bincount(neighbourhoods.ravel(), minlength=count) / len(neighbourhoods)
+def _search(points: np.ndarray) -> np.ndarray:
+    """The clump may have several parts, such as rows of zeros beside tokens that were added at the mean."""
+    scale = Centring.around(points).scale
+    from_middle = _distances(points, _middle(points, scale))
+    in_clump, tried, misses = np.zeros(len(points), bool), np.zeros(len(points), bool), 0
+    while misses < MOST_MISSES and (~tried).sum() > FEWEST:
+        central = np.flatnonzero(~tried)[from_middle[~tried].argsort()[:CENTRAL]]
+        near = neighbours(take(points, central), FEWEST, device="cpu", cache=False)
+        core = central[near.ids[near.radii[:, -1].argmin()]]  # the tightest spot among them
+        centre = Centring(scale, np.mean(scale * take(points, core).astype(float), axis=0))
+        distance = _distances(points, centre)
+        group = _tight_group(distance, ~tried)
+        if group.any() and _is_frequent(points, centre, distance, others=~in_clump & ~group):
+            in_clump |= group
+            tried, misses = in_clump.copy(), 0  # this part may have hidden another
+        else:
+            tried |= group
+            tried[core], misses = True, misses + 1
+    return np.flatnonzero(in_clump)
 
 
-def hubs_among(points: np.ndarray, neighbourhoods: np.ndarray, metric: str, device: str) -> np.ndarray:
-    """The hubs that these neighbourhoods hold. The rule has its own count, which is spared if no point is frequent."""
-    share = shares(neighbourhoods, len(points))
-    found = hub_rows(points, metric, device) if share.max() > MANY else np.arange(0)
-    return found[share[found] > 0]
+def _distances(points: np.ndarray, centre: Centring) -> np.ndarray:
+    return np.concatenate([np.linalg.norm(centre.apply(block), axis=1) for _, block in row_blocks(points, 512)])
+
+
+def _middle(points: np.ndarray, scale: float) -> Centring:
+    """The mean of the half of the points that are nearer to the mean, which no outlier can drag away."""
+
+    def mean_of(chosen: np.ndarray) -> Centring:
+        sums = [(scale * block[chosen[span]].astype(float)).sum(axis=0) for span, block in row_blocks(points, 512)]
+        return Centring(scale, np.sum(sums, axis=0) / chosen.sum())
+
+    distance = _distances(points, mean_of(np.ones(len(points), bool)))
+    return mean_of(distance <= np.median(distance))
+
+
+def _tight_group(distance: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """The smallest ball that is tight, if there is one. In a smooth cloud most of a ball lies near its rim instead."""
+    for radius in RADII * np.median(distance[free & (distance > 0)] if distance[free].any() else 0):
+        group = free & (distance < radius)
+        most = (1 + group.mean()) / 2  # a large group must be tighter, or a cloud's short vectors would pass for one
+        if group.sum() >= FEWEST and (distance[group] < INNER * radius).mean() > most:
+            return group
+    return np.zeros_like(free)
+
+
+def _is_frequent(points: np.ndarray, centre: Centring, distance: np.ndarray, others: np.ndarray) -> bool:
+    """Whether the centre is in many of the other points' neighbourhoods, by witnesses at every distance from it."""
+    by_distance = np.flatnonzero(others)[distance[others].argsort()]
+    witnesses = centre.apply(take(points, by_distance[np.linspace(0, len(by_distance) - 1, WITNESSES).astype(int)]))
+    nearer = np.zeros(WITNESSES)
+    for span, block in row_blocks(points, 2048):
+        # With the centre at 0, a point y is nearer to the witness w than the centre is if |y|² < 2 w·y.
+        nearer += ((distance[span] ** 2 < 2 * witnesses @ centre.apply(block).T) & others[span]).sum(axis=1)
+    size = min(LARGEST_NEIGHBOURHOOD, NEIGHBOURHOOD_SHARE * len(points))
+    return bool((nearer <= size).mean() > max(LEAST_REACH, TIMES_CHANCE * size / len(points)))
 
 
 def hubs(
@@ -64,7 +108,7 @@ def hubs(
 ) -> pd.DataFrame:
     """The most frequent neighbours, as a table of `token_id`, `token`, `share` and `hub`, the largest share first.
 
-    `hub` says whether `exclude="hubs"` would remove the token. `attrs["hubs"]` has the ids of all that it would.
+    `hub` says whether the token is in the clump, which `fibertest` leaves out. `attrs["hubs"]` has all the clump's ids.
 
     Args:
         source: Anything that `load` takes.
@@ -76,13 +120,14 @@ def hubs(
         **options: Passed to `load`.
     """
     top, k = check_count("top", top, 0), check_count("k", k)
-    cloud = load(source, precision, device=device, **options)
+    stored = load(source, device=device, **options)
+    cloud = load(stored, precision)
     count = len(cloud.points)
     if k >= count:
         raise ValueError(f"k={k} needs more than {k} points, but there are {count}. Lower k.")
     # At least 300, which is what `fibertest` will need to strike these out.
     near = neighbours(cloud.points, min(max(k + 1, 300), count), metric=metric, device=device)
-    share, picked = shares(near.ids[:, 1 : k + 1], count), hub_rows(cloud.points, metric, device)
+    share, picked = np.bincount(near.ids[:, 1 : k + 1].ravel(), minlength=count) / count, clump_rows(stored.points)
     rows = np.argsort(-share, kind="stable")[:top]
     labels = [cloud.labels[row] for row in rows]
     table = pd.DataFrame({"token_id": cloud.token_ids[rows], "token": labels, "share": share[rows]})

@@ -5,14 +5,14 @@ and the mean of u uᵀ has d eigenvalues of 1/d, the rest being 0. Rayleigh's st
 fails, and Bingham's the second (Mardia and Jupp, "Directional Statistics").
 """
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from ._selection import nearest_kept, select
+from ._clump import clump_rows
+from ._selection import leaves_out_hubs, nearest_kept, select
 from ._tokens import Tokens
 from ._util.blocks import release_pages, spans
 from ._util.checks import check_count
@@ -33,6 +33,7 @@ def directions(
     sample: int | None = None,
     seed: int = 0,
     exclude: Tokens = (),
+    keep_hubs: bool = False,
     device: str = "auto",
     **options: Any,
 ) -> pd.DataFrame:
@@ -40,8 +41,8 @@ def directions(
 
     The table has `token_id`, `token`, `dimension`, `edge`, `crossing` and `enough`. A larger score is more singular.
     They are not p-values: curvature and uneven density raise both, and so does the dimension, so compare points of one
-    cloud at one `k`. They mean something only where `enough` is true, which takes five neighbours for each of the
-    axes that hold 90% of the directions' variance.
+    cloud at one `k`. The figures are missing unless there are `enough` neighbours: five for each of the axes that hold
+    90% of the directions' variance.
 
     Args:
         source: Anything that `load` takes, or the result of `probe`.
@@ -49,12 +50,14 @@ def directions(
         tokens: Score these tokens only, by text or id, against all points.
         sample: Score this many random tokens, in the same way.
         seed: For `sample`.
-        exclude: Tokens to remove, both as scored points and as neighbours, or `"hubs"`.
+        exclude: Tokens to remove besides the clump of hubs, both as scored points and as neighbours.
+        keep_hubs: Leave the clump in.
         device: `"auto"`, `"cpu"` or `"cuda"`, for finding the neighbours.
         **options: Passed to `load`.
     """
     k, cloud = check_count("k", k, 2), load(source, device=device, **options)
-    chosen = select(cloud, tokens, exclude, sample, seed, "euclidean", device)
+    without_hubs, exclude = leaves_out_hubs(exclude, keep_hubs)
+    chosen = select(cloud, tokens, exclude, clump_rows(cloud.points) if without_hubs else np.arange(0), sample, seed)
     if k >= (count := len(cloud.points) - len(chosen.dropped)):
         raise ValueError(f"k={k} needs more than {k} points, but there are {count}. Lower k.")
     if cloud.points.shape[1] <= tree.MAX_WIDTH and device in ("auto", "cpu"):
@@ -62,12 +65,7 @@ def directions(
     else:
         ids = nearest_kept(cloud.points, chosen, k + 1, "euclidean", device).ids
     table = direction_scores(cloud.points, ids)
-    if short := int((~table.enough).sum()):
-        warnings.warn(
-            f"At {short:,} of {len(table):,} points, k={k} neighbours are too few for the dimension, so the scores "
-            "there mean little (see the column `enough`). Raise k, if the points allow it.",
-            stacklevel=2,
-        )
+    table.loc[~table.enough, ["dimension", "edge", "crossing"]] = np.nan
     table.insert(0, "token_id", cloud.token_ids[chosen.tested])
     table.insert(1, "token", [cloud.labels[row] for row in chosen.tested])
     table.attrs.update(cloud.provenance, k=k)

@@ -2,68 +2,39 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from numbers import Real
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ._cloud import Cloud
-from ._clump import hubs_among
-from ._selection import excludes_hubs, nearest_kept, select
+from ._cloud import PRECISIONS, Cloud
+from ._clump import clump_rows
+from ._selection import Selection, first_copies, leaves_out_hubs, nearest_kept, select
+from ._settings import POINTS_PER_RANK, Settings
 from ._tokens import Tokens
 from ._util.blocks import row_blocks, spans
-from ._util.checks import check_choice, check_count
+from ._util.checks import check_choice
 from ._util.parallel import in_parallel
 from ._util.version import __version__
-from .counting import METRICS
 from .detectors import calibrated, cfar, verdicts
 from .detectors.curves import SMALLEST_RADIUS, Strata
 from .results.result import Result
 from .sources.loading import load
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The detector's settings, checked before any long work begins."""
-
-    method: str
-    alpha: float
-    ranks: tuple[int, int]
-    window: int
-    max_strata: int
-    metric: str
-
-    @classmethod
-    def checked(cls, method: str, alpha: Any, ranks: Any, window: int, max_strata: int, metric: str) -> "Settings":
-        check_choice("method", method, ("paper", "calibrated"))
-        check_choice("metric", metric, METRICS)
-        if not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
-            raise ValueError(f"alpha is a probability between 0 and 1, such as 0.001, not {alpha!r}.")
-        if np.shape(ranks) != (2,):
-            raise ValueError(f"ranks must be a pair such as (10, 200), not {ranks!r}.")
-        low, high = (check_count("Each of ranks", rank) for rank in ranks)
-        window, max_strata = check_count("window", window, 2), check_count("max_strata", max_strata)
-        needed = 4 * window + 1 if method == "paper" else 2 * calibrated.SMALLEST_WINDOW + 1
-        if high - low < needed:
-            raise ValueError(f"ranks=({low}, {high}) leave no room for the windows. Span at least {needed} ranks.")
-        if max_strata > high - low:
-            raise ValueError(f"max_strata={max_strata} is more than ranks=({low}, {high}) can hold. Lower it.")
-        return cls(method, float(alpha), (low, high), window, max_strata, metric)
-
-
 def fibertest(
     source: Any,
-    method: str = "paper",
+    method: str = "calibrated",
     alpha: float = 1e-3,
-    ranks: tuple[int, int] = (10, 200),
+    ranks: tuple[int, int] | None = None,
     window: int = 10,
     max_strata: int = 3,
     precision: str | None = None,
     exclude: Tokens = (),
     device: str = "auto",
     *,
+    keep_hubs: bool = False,
     tokens: Tokens | None = None,
     sample: int | None = None,
     seed: int = 0,
@@ -74,17 +45,19 @@ def fibertest(
 
     Args:
         source: Anything that `load` takes, or the result of `probe`.
-        method: `"paper"` reproduces the manifold paper. `"calibrated"` keeps the false-alarm rate that it states,
-            where each ball holds one nearly flat, evenly sampled piece.
+        method: `"calibrated"` keeps its false-alarm rate on a flat, evenly sampled piece. It leaves out the clump of
+            hubs, and counts equal rows once. `"paper"` is the manifold paper's whole recipe, which does neither.
         alpha: The significance level, over all tested points together.
-        ranks: The first neighbour rank to use, and one past the last.
+        ranks: The first neighbour rank to use, and one past the last. By default 10 and 200, but the calibrated
+            method stops at a tenth of the points.
         window: The width of the paper's windows. The calibrated method tries 8, 16, 32, … instead.
         max_strata: The most strata at one point. The calibrated method finds at most three.
         precision: `"stored"`, `"bfloat16"` or `"float16"`. By default the paper's method rounds a model's
             weights to bfloat16, which its tables depend on, and everything else stays as stored.
-        exclude: Tokens to remove, both as tested points and as neighbours: texts or ids, or `"hubs"` for the clump
-            that is in most neighbourhoods, if there is one.
+        exclude: More tokens to remove, both as tested points and as neighbours, by text or id. `"hubs"` removes the
+            clump under the paper's method too.
         device: `"auto"`, `"cpu"` or `"cuda"`.
+        keep_hubs: Leave the clump in.
         tokens: Test these texts or ids only, against all points. Holm then corrects over these alone.
         sample: Test this many random tokens, in the same way.
         seed: For `sample`.
@@ -92,55 +65,63 @@ def fibertest(
         **options: Passed to `load`.
     """
     settings = Settings.checked(method, alpha, ranks, window, max_strata, metric)
-    cloud = load(source, precision, device=device, **options)
-    as_stored_weights = cloud.provenance["kind"].endswith("embedding") and cloud.provenance["precision"] == "stored"
-    if precision is None and method == "paper" and as_stored_weights:
-        cloud = cloud.rounded("bfloat16")
-
-    _check_enough(len(cloud.points), settings.ranks)
+    check_choice("precision", precision, (None, *PRECISIONS))
+    without_hubs, exclude = leaves_out_hubs(exclude, keep_hubs, by_default=method == "calibrated")
+    cloud = load(source, device=device, **options)
     _check_spread(cloud)
-    chosen = select(cloud, tokens, exclude, sample, seed, metric, device)
-    tested, count = chosen.tested, len(cloud.points) - len(chosen.dropped)
-    _check_enough(count, settings.ranks)
-    near = nearest_kept(cloud.points, chosen, settings.ranks[1], metric, device)
-    radii = near.radii
-    strata, adjusted = _detect(radii, settings)
-    cautions = list(_cautions(radii, np.isnan(strata.score), settings, count))
-    by_rule = excludes_hubs(exclude)
-    hubs = chosen.dropped if by_rule else hubs_among(cloud.points, near.ids[:, 1:], metric, device)
-    if (left_in := len(np.setdiff1d(hubs, chosen.dropped))) >= calibrated.SMALLEST_WINDOW:  # fewer make no step
-        cautions.append(f"{left_in:,} hubs are in most neighbourhoods, and bend most curves. Give exclude='hubs'.")
+    hubs = clump_rows(cloud.points)
+    cloud = cloud.rounded(precision or _usual_precision(cloud, method))
+    chosen = select(cloud, tokens, exclude, hubs if without_hubs else hubs[:0], sample, seed)
+
+    # Each distinct point is counted and judged once.
+    rows = np.arange(len(cloud.points))
+    original = first_copies(cloud.points, chosen.dropped) if method == "calibrated" else rows
+    uncounted = np.union1d(chosen.dropped, rows[original != rows])
+    distinct, count = Selection(np.unique(original[chosen.tested]), uncounted), len(rows) - len(uncounted)
+    settings = settings.for_count(count, fit_ranks=ranks is None)
+    near = nearest_kept(cloud.points, distinct, settings.ranks[1], metric, device)
+    strata, adjusted = _detect(near.radii, settings)
+    _check_judged(strata, method)
+    cautions = list(_cautions(near.radii, settings, count, np.setdiff1d(hubs, chosen.dropped)))
     for caution in cautions:
         warnings.warn(caution, stacklevel=2)
 
+    # Its copies then get its verdict.
+    radii, neighbour_ids = near.radii, cloud.token_ids.astype(np.int32)[near.ids]
+    if not np.array_equal(distinct.tested, original[chosen.tested]):
+        each = np.searchsorted(distinct.tested, original[chosen.tested])
+        strata, adjusted, radii, neighbour_ids = strata.at(each), adjusted[each], radii[each], neighbour_ids[each]
+    neighbour_ids[:, 0] = cloud.token_ids[chosen.tested]
+
     labels = pd.Series(cloud.labels, cloud.token_ids)
-    by_stratum, by_token = verdicts.tabulate(strata, adjusted, radii, labels.iloc[tested], alpha)
+    by_stratum, by_token = verdicts.tabulate(strata, adjusted, radii, labels.iloc[chosen.tested], alpha)
     if cloud.occurrences is not None:
-        by_token = by_token.join(cloud.occurrences.iloc[tested].reset_index(drop=True))
-    family = f"the {len(by_stratum):,} strata of " if method == "paper" else ""
+        by_token = by_token.join(cloud.occurrences.iloc[chosen.tested].reset_index(drop=True))
+    family, tested = f"the {len(by_stratum):,} strata of " if method == "paper" else "", len(distinct.tested)
     summary = {
         **_origin(cloud.provenance, None if sample is None else int(seed)),
         **verdicts.table1_row(by_stratum),
         **asdict(settings),
         "ranks": list(settings.ranks),
-        "points": count,
+        "points": len(rows) - len(chosen.dropped),
+        "duplicates": len(uncounted) - len(chosen.dropped),
         "latent_dimension": cloud.points.shape[1],
         "exclude": cloud.token_ids[chosen.dropped].tolist(),
-        "exclude_rule": "hubs" if by_rule else None,
+        "exclude_rule": "hubs" if without_hubs else None,
         "hubs": cloud.token_ids[hubs].tolist(),
         "warnings": cautions,
         "holm_family": family
-        + (f"all {count:,} tokens" if len(tested) == count else f"{len(tested):,} tested tokens of {count:,}"),
+        + (f"all {count:,} tokens" if tested == count else f"{tested:,} tested tokens of {count:,}"),
         "version": __version__,
     }
-    neighbour_ids = cloud.token_ids.astype(np.int32)[near.ids]
     kept = cloud if cloud.provenance["precision"] == "stored" else None  # a rounded copy would only hold memory
     return Result(summary, by_stratum, by_token, radii, neighbour_ids, labels, kept)
 
 
-def _check_enough(count: int, ranks: tuple[int, int]) -> None:
-    if count < ranks[1]:
-        raise ValueError(f"ranks={ranks} need at least {ranks[1]} points, but there are {count}. Lower the ranks.")
+def _usual_precision(cloud: Cloud, method: str) -> str:
+    origin = cloud.provenance
+    are_stored_weights = origin["kind"].endswith("embedding") and origin["precision"] == "stored"
+    return "bfloat16" if method == "paper" and are_stored_weights else origin["precision"]
 
 
 def _check_spread(cloud: Cloud) -> None:
@@ -172,29 +153,27 @@ def _detect(radii: np.ndarray, settings: Settings) -> tuple[Strata, np.ndarray]:
     return strata, verdicts.holm_over_tokens(strata, np.concatenate(sides))
 
 
-def _cautions(radii: np.ndarray, unjudged: np.ndarray, settings: Settings, count: int) -> Iterator[str]:
+def _check_judged(strata: Strata, method: str) -> None:
+    """Rounding ties radii first where the points are densest, so those that remain would be no fair sample."""
+    unjudged, tested = np.isnan(strata.score).sum(), len(strata.score)
+    if unjudged > tested / 2 or (method == "calibrated" and unjudged > max(tested / 10, 10)):
+        cause = {
+            "calibrated": "have tied radii, as a grid gives, or values saved with too few digits. The test needs a "
+            "random sample: save more digits, or add noise as large as the grid's step",
+            "paper": f"have all their neighbours within {SMALLEST_RADIUS}, which the paper's method skips. Use the "
+            "calibrated method, which has no such limit",
+        }[method]
+        raise ValueError(f"No verdict can be given at {unjudged:,} of {tested:,} points. They {cause}.")
+
+
+def _cautions(radii: np.ndarray, settings: Settings, count: int, hubs_left_in: np.ndarray) -> Iterator[str]:
+    """None of these arises with the default settings."""
     low, high = settings.ranks
-    if settings.method == "paper":
-        if unjudged.any():
-            yield (
-                f"{unjudged.sum():,} points have all their neighbours within {SMALLEST_RADIUS}, so they get no "
-                "dimension and no verdict. Remove duplicates, or scale very small coordinates up."
-            )
-        if skipping := (((radii[:, low:] > 0) & (radii[:, low:] <= SMALLEST_RADIUS)).any(axis=1) & ~unjudged).sum():
-            yield (
-                f"{skipping:,} points have radii of {SMALLEST_RADIUS} or less, which the paper's method skips, so "
-                "their dimensions depend on the unit. Scale very small coordinates up, or remove near-duplicates."
-            )
+    if settings.method == "calibrated":
+        if high * POINTS_PER_RANK > count:
+            yield f"ranks reach {high / count:.0%} of the points. Past a tenth, curvature passes for a change of slope."
         return
-    if unjudged.any():
-        yield (
-            f"{unjudged.sum():,} of {len(radii):,} points have tied radii, as duplicates and grids give, so they get "
-            "no verdict (p = 1). The calibrated test needs a random sample: remove duplicates, or add jitter."
-        )
-    if high > calibrated.MOST_RANK_SHARE * count:
-        yield (
-            f"ranks reach {high / count:.0%} of the points. Past {calibrated.MOST_RANK_SHARE:.0%}, curvature "
-            "and edges pass for changes of slope. Lower the ranks, or add points. No share is safe, though: alpha "
-            "holds only where each ball has one nearly flat, evenly sampled piece, and a smooth cluster or fold can "
-            "reject at any rank."
-        )
+    if len(hubs_left_in) >= calibrated.SMALLEST_WINDOW:  # fewer make no step that a window could see
+        yield f"{len(hubs_left_in):,} hubs are in most neighbourhoods, and the paper's method leaves them in."
+    if skipping := ((radii[:, low:] > 0) & (radii[:, low:] <= SMALLEST_RADIUS)).any(axis=1).sum():
+        yield f"{skipping:,} points have radii of {SMALLEST_RADIUS} or less, which the paper's method skips."

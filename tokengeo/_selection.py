@@ -5,11 +5,12 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+from xxhash import xxh3_128_digest
 
 from ._cloud import Cloud
-from ._clump import hub_rows
 from ._tokens import Tokens
-from ._util.checks import check_count, first_few
+from ._util.blocks import row_blocks
+from ._util.checks import MAX_NEIGHBOURS, check_choice, check_count, first_few
 from ._util.sampling import seeded_sample
 from .counting import Neighbours, neighbours
 
@@ -25,38 +26,53 @@ class Selection:
     dropped: np.ndarray
 
 
-def excludes_hubs(exclude: Tokens) -> bool:
-    """The word alone asks for the rule. In a list it is a token like any other."""
-    return isinstance(exclude, str) and exclude == "hubs"
+def leaves_out_hubs(exclude: Tokens, keep_hubs: bool, by_default: bool = True) -> tuple[bool, Tokens]:
+    """Whether the clump goes, and which other tokens do. Alone, `"hubs"` means the clump; in a list it is a token."""
+    check_choice("keep_hubs", keep_hubs, (False, True))
+    if not (isinstance(exclude, str) and exclude == "hubs"):
+        return by_default and not keep_hubs, exclude
+    if keep_hubs:
+        raise ValueError("keep_hubs=True and exclude='hubs' contradict each other. Give one of them.")
+    return True, ()
 
 
 def select(
-    cloud: Cloud, tokens: Tokens | None, exclude: Tokens, sample: int | None, seed: int, metric: str, device: str
+    cloud: Cloud, tokens: Tokens | None, exclude: Tokens, hubs: np.ndarray, sample: int | None, seed: int
 ) -> Selection:
-    """The arguments are those of `fibertest`."""
+    """The arguments are those of `fibertest`, and the rows of the `hubs` that are to be left out."""
     asked = np.arange(len(cloud.points)) if tokens is None else cloud.rows_of(tokens)
     if sample is not None:
         sample, seed = check_count("sample", sample), check_count("seed", seed, 0)
-    if excludes_hubs(exclude):
-        dropped = hub_rows(cloud.points, metric, device)
-    else:
-        dropped = np.unique(cloud.vocabulary.rows_of(exclude, "exclude"))
+    dropped = np.union1d(cloud.vocabulary.rows_of(exclude, "exclude"), hubs)
     tested, lost = np.setdiff1d(asked, dropped), np.intersect1d(asked, dropped)
     names = first_few([f"{cloud.labels[row]!r} (id {cloud.token_ids[row]})" for row in lost], 5)
+    remedy = "To test a hub, give keep_hubs=True." if np.isin(lost, hubs).any() else "Check both lists."
     if not len(tested):
-        cause = f": exclude removes {names}" if names else ""
-        raise ValueError(f"No token is left to test{cause}. Check both lists.")
+        raise ValueError(f"No token is left to test{f', without {names}' if names else ''}. {remedy}")
     if tokens is not None and len(lost):
-        warnings.warn(f"Asked for, but also excluded, and so not tested: {names}.", stacklevel=3)
+        warnings.warn(f"Asked for, but also left out, and so not tested: {names}. {remedy}", stacklevel=3)
     return Selection(seeded_sample(tested, sample, seed), dropped)
+
+
+def first_copies(points: np.ndarray, dropped: np.ndarray) -> np.ndarray:
+    """For each row, the first one with the same values that is not dropped; −1 for a row that is."""
+    hashes = [xxh3_128_digest(row) for _, block in row_blocks(points) for row in block + 0]  # + 0 makes −0 into 0
+    first: dict[bytes, int] = {}
+    originals = np.full(len(points), -1)
+    for row in np.setdiff1d(np.arange(len(points)), dropped).tolist():
+        originals[row] = first.setdefault(hashes[row], row)
+    return originals
 
 
 def nearest_kept(points: np.ndarray, chosen: Selection, k: int, metric: str, device: str) -> Neighbours:
     """Each tested row's `k` nearest rows that are not dropped, with itself first."""
     tested, dropped = chosen.tested, chosen.dropped
     # A few dropped rows are struck from a longer count, so that trying another `exclude` needs no recount.
-    # Many are deleted first. So is any under the cosine metric, which would refuse a dropped row of zeros.
-    if len(dropped) > MOST_STRUCK or (len(dropped) and metric == "cosine"):
+    # Many are deleted first, unless a copy of a matrix on disk would take more memory than that count.
+    # Under the cosine metric, which would refuse a dropped row of zeros, any are.
+    longer_count = len(tested) * (k + len(dropped))
+    stays_on_disk = isinstance(points, np.memmap) and longer_count < min(points.size / 4, MAX_NEIGHBOURS / 2)
+    if (len(dropped) > MOST_STRUCK and not stays_on_disk) or (len(dropped) and metric == "cosine"):
         kept = np.setdiff1d(np.arange(len(points), dtype=np.int32), dropped)
         near = nearest_kept(points[kept], Selection(np.searchsorted(kept, tested), dropped[:0]), k, metric, device)
         return Neighbours(near.radii, kept[near.ids])

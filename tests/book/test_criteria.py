@@ -17,7 +17,7 @@ from tokengeo_book.studies._criteria import Check, Trial, atlas, bundles, probin
 
 def peaks_of(*parts):
     cloud = tg.load(np.vstack(parts))
-    return atlas.several_peaks(cloud, tg.fibertest(cloud))
+    return atlas.several_peaks(cloud, tg.fibertest(cloud, "paper"))
 
 
 def figure_2():
@@ -131,7 +131,7 @@ def test_one_group_of_isolated_tokens_can_fail_the_claim_but_not_confirm_it():
 
 def test_figure_6s_search_finds_rises_on_most_of_a_sphere():
     cloud = tg.load(shapes.sphere(20_000, seed=1).points)
-    assert min(atlas.rises_at_random(cloud, tg.fibertest(cloud, sample=1), count=20)) > 10
+    assert min(atlas.rises_at_random(cloud, tg.fibertest(cloud, "paper", sample=1), count=20)) > 10
 
 
 @pytest.mark.parametrize(

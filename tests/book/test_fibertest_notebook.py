@@ -48,7 +48,7 @@ def test_a_table_with_a_class_column_is_read_and_nothing_is_said_of_gpt2(run, tm
     found, printed = run(model=str(path), **{option: "class"})
     assert "600 points in 3 dimensions" in printed and re.search("Columns, .*: class", printed)
     assert not re.search("[$¢]|GPT|published", printed)
-    assert found["result"].strata.equals(tg.fibertest(path, drop_columns=["class"]).strata)
+    assert found["result"].strata.equals(tg.fibertest(path, "paper", drop_columns=["class"]).strata)
 
 
 def test_with_tokens_left_out_it_still_speaks_of_the_right_ones(run, tiny_gpt2):
@@ -69,3 +69,9 @@ def test_it_judges_the_papers_tables_only_at_the_papers_settings(run, tiny_gpt2,
     assert ("not at the paper's settings" in printed) == bool(changed)
     for verdict in ("counts of rejections differ from", "rows agree with the paper", "Figure 6: illustrated"):
         assert (verdict in printed) != bool(changed)
+
+
+def test_the_default_answer_beside_the_papers_is_the_functions(run, tiny_gpt2):
+    found, _ = run(model=str(tiny_gpt2))
+    assert found["summary"]["method"] == "paper"
+    pd.testing.assert_frame_equal(found["default"].tokens, tg.fibertest(tiny_gpt2).tokens)

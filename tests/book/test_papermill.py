@@ -75,7 +75,7 @@ def test_a_misspelt_parameter_stops_even_stock_papermill(tmp_path):
 
 
 def test_gpt2_gives_both_published_tables_and_the_scorecards_control_gives_neither(gpt2):
-    result, words = tg.fibertest(gpt2), gpt2.vocabulary
+    result, words = tg.fibertest(gpt2, "paper"), gpt2.vocabulary
     assert published.counts_agree(result.summary)
     violations = manifold.bundle_violations(result, words)
     table = published.table2_beside("gpt2", violations)

@@ -109,7 +109,7 @@ def test_sampling_settles_at_the_first_position(tiny_gpt2):
 
 
 def test_a_papers_raw_p_is_under_alpha_exactly_where_it_finds_a_boundary():
-    result = tg.fibertest(shapes.sphere(2000).points, alpha=0.01)
+    result = tg.fibertest(shapes.sphere(2000).points, "paper", alpha=0.01)
     assert ((calibration.raw_pvalues(result) < 0.01) == result.tokens.base_dimension.notna()).all()
 
 
@@ -146,7 +146,7 @@ def test_samples_and_length_are_not_mistaken_for_each_other_in_the_cache(tiny_gp
 
 
 def test_the_detectors_figure_marks_the_strongest_boundary():
-    result = tg.fibertest(shapes.sphere(1000).points, alpha=0.3)
+    result = tg.fibertest(shapes.sphere(1000).points, "paper", alpha=0.3)
     strongest = result.strata.loc[result.strata.groupby("token_id").p.idxmin()].query("stratum == 1").iloc[0]
     boundary = result.strata.first_rank[strongest.name + 1]
     trace = result.trace(strongest.token_id).set_index(["stratum", "rank"])

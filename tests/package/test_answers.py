@@ -58,8 +58,7 @@ def test_an_explanation_says_when_the_boundary_is_the_hubs():
     random = np.random.default_rng(0)
     centres = shapes.sphere(60, 200).points.repeat(25, axis=0)
     points = np.vstack([centres + random.normal(0, 0.04, centres.shape), random.normal(0, 1e-3, (60, 201))])
-    with pytest.warns(UserWarning, match="60 hubs"):
-        about = tg.fibertest(points, "calibrated", ranks=(5, 150)).explain(0)
+    about = tg.fibertest(points, ranks=(5, 150), keep_hubs=True).explain(0)
     assert about.neighbours.hub.tolist() == [False] * 24 + [True] * 60 + [False] * 65
     assert (
         "hubs, which lie at ranks 25 to 84, and so says little" in " ".join(about.sentences) and "a hub" in about.figure
@@ -96,15 +95,6 @@ def test_the_hubs_are_blamed_where_the_windows_reach_them(hubs, method, said):
     assert said in wording._part_of_hubs(np.arange(*hubs), 80, {"method": method, "window": 10})
 
 
-def test_points_with_tied_radii_are_not_said_to_pass(tmp_path):
-    with pytest.warns(UserWarning, match="tied radii"):
-        grid = tg.fibertest(np.indices((50, 50)).reshape(2, -1).T, "calibrated")
-    grid = tg.load_result(grid.save(tmp_path))
-    assert wording.TIED in grid.explain(1275).sentences and "rejects" not in str(grid.explain(1275))
-    page = grid.to_html(tmp_path / "grid.html").read_text()
-    assert "2,500 have tied radii, and so no verdict" in page and "Warning: 2,500 of 2,500" in page
-
-
 def test_every_call_names_a_token_in_the_same_way(tiny_gpt2):
     cloud, result = tg.load(tiny_gpt2), tg.fibertest(tiny_gpt2)
     calls = [
@@ -126,8 +116,8 @@ def test_every_call_names_a_token_in_the_same_way(tiny_gpt2):
 def test_the_papers_verdicts_must_be_about_the_same_points(tmp_path):
     first, second = (shapes.sphere(2000, seed=seed).points for seed in (0, 1))
     result = tg.fibertest(first, "calibrated", exclude=[3])
-    assert result.to_html(tmp_path / "a.html", paper=tg.fibertest(first)).exists()
-    for paper in (tg.fibertest(second), tg.fibertest(first, metric="cosine"), result, True):
+    assert result.to_html(tmp_path / "a.html", paper=tg.fibertest(first, "paper")).exists()
+    for paper in (tg.fibertest(second, "paper"), tg.fibertest(first, "paper", metric="cosine"), result, True):
         with pytest.raises(ValueError, match="same points"):
             result.to_html(tmp_path / "a.html", paper=paper)
     assert "matched by row number" in str(tg.compare(result, tg.fibertest(second)))
@@ -251,4 +241,4 @@ def test_a_comparison_passes_over_repeated_texts_and_refuses_what_it_cannot_matc
     with pytest.raises(ValueError, match="no token in common"):
         tg.compare(result, strangers)
     with pytest.raises(ValueError, match="Run fibertest on gpt2 first"):
-        tg.compare(result, "gpt2")
+        result.to_html("unwritten.html", other="gpt2")

@@ -102,7 +102,8 @@ def test_clip_gives_its_text_tower(tmp_path):
     tower = saved("CLIPModel", tmp_path).text_model
     np.testing.assert_array_equal(tg.load(tmp_path).points, tower.embeddings.token_embedding.weight.detach())
     (text := tmp_path / "text.txt").write_text("!#$")
-    states = tower(torch.tensor([[0, 2, 3]]), output_hidden_states=True).hidden_states[1][0]
+    start = tower.config.bos_token_id
+    states = tower(torch.tensor([[start, 0, 2, 3]]), output_hidden_states=True).hidden_states[1][0, 1:]
     np.testing.assert_allclose(tg.load(tmp_path, layer=1, text=text).points, states.detach(), atol=1e-6)
     with pytest.raises(ValueError, match="no output embedding"):
         tg.load(tmp_path, embedding="output")

@@ -60,14 +60,13 @@ TIED = {
     "grid": GRID,
     "rounded, turned grid": (0.1 * GRID @ [[0.6, 0.8], [-0.8, 0.6]] + 3).astype(np.float32),
     "bits": np.random.default_rng(0).integers(0, 2, (2500, 30)),
-    "triples": shapes.sphere(900).points.repeat(3, axis=0),
 }
 
 
 @pytest.mark.parametrize("name", TIED)
-def test_ties_get_a_warning_and_no_verdict(name):
-    with pytest.warns(UserWarning, match="tied radii"):
-        assert not tg.fibertest(TIED[name], "calibrated").tokens.rejects_manifold.any()
+def test_ties_are_refused(name):
+    with pytest.raises(ValueError, match="tied radii"):
+        tg.fibertest(TIED[name])
 
 
 def island_radii(size, kind, rng):
@@ -94,7 +93,7 @@ def test_the_boundaries_close_in_on_the_void_in_more_dimensions(d):
     for size in (20, 50, 120):
         sheet = np.column_stack([rng.uniform(-1, 1, (4000, d)), np.zeros(4000)])
         island = 0.02 * rng.normal(size=(size, d + 1)) + 0.3 * np.eye(d + 1)[d]
-        strata = tg.fibertest(np.vstack([island, sheet]), "calibrated", tokens=range(size)).strata
+        strata = tg.fibertest(np.vstack([island, sheet]), keep_hubs=True, tokens=range(size)).strata
         misses += list(abs(strata.first_rank[strata.stratum > 0] - size) > 2)
     assert len(misses) >= 190 and np.mean(misses) <= 0.1
 

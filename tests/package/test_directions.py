@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from scipy import stats
 
-from tokengeo import shapes
+from tokengeo import neighbours, shapes
 from tokengeo._directions import direction_scores, directions
 
 pytestmark = pytest.mark.filterwarnings("ignore:At .* neighbours are too few")
@@ -32,7 +32,9 @@ def test_the_scores_are_those_of_a_plain_loop(width, k):
     points = np.random.default_rng(width).normal(size=(90, width)) / np.arange(1, width + 1)
     points[1:4] = points[0]
     expected = [plain(points, row, k) for row in range(len(points))]
-    np.testing.assert_allclose(directions(points, k)[SCORES], expected, rtol=1e-9, atol=1e-9)
+    np.testing.assert_allclose(
+        direction_scores(points, neighbours(points, k + 1).ids)[SCORES], expected, rtol=1e-9, atol=1e-9
+    )
 
 
 @settings(max_examples=12, deadline=None, derandomize=True)
@@ -66,12 +68,12 @@ def test_on_a_flat_and_even_piece_the_scores_follow_rayleighs_and_binghams_laws(
     assert stats.kstest(found.crossing, stats.chi2((d - 1) * (d + 2) / 2).cdf).pvalue > 0.01
 
 
-def test_it_says_where_k_is_too_small_for_the_dimension(recwarn):
+def test_it_gives_no_score_where_k_is_too_small_for_the_dimension(recwarn):
     points = shapes.sphere(3000, 14).points
     assert directions(points, sample=50).enough.all() and not recwarn
     for source, k in [(points, 30), (shapes.gaussian(400, 768).points, 100)]:
-        with pytest.warns(UserWarning, match=f"At 50 of 50 points, k={k} neighbours are too few"):
-            assert not directions(source, k, sample=50).enough.any()
+        found = directions(source, k, sample=50)
+        assert not found.enough.any() and found[SCORES].isna().all(axis=None)
 
 
 def test_a_far_point_does_not_take_a_cloud_of_many_dimensions_for_a_line():
@@ -82,9 +84,9 @@ def test_a_far_point_does_not_take_a_cloud_of_many_dimensions_for_a_line():
 
 
 def test_a_point_among_its_duplicates_has_no_score():
-    found = directions(np.vstack([np.zeros((8, 2)), 1 + shapes.disk(30).points]), 5)
-    assert found[SCORES][:8].isna().all(axis=None) and not found.enough[:8].any()
-    assert found[SCORES][8:].notna().all(axis=None)
+    found = directions(np.vstack([np.zeros((12, 2)), 3 + shapes.disk(30).points]), 10)
+    assert found[SCORES][:12].isna().all(axis=None) and not found.enough[:12].any()
+    assert found[SCORES][12:].notna().all(axis=None)
 
 
 @pytest.mark.parametrize("dimension", [2, 7], ids=["by the tree", "by all pairs"])

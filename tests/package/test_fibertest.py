@@ -18,7 +18,7 @@ CLUMPED = np.vstack([BALL, 0.03 * shapes.sphere(60, 200, seed=1).points])
 @pytest.mark.parametrize("method", ["paper", "calibrated"])
 @pytest.mark.parametrize("max_strata", [1, 2, 3, 5])
 def test_the_tables_agree_with_each_other(method, max_strata):
-    result = tg.fibertest(CLUMPED, method, max_strata=max_strata, alpha=0.05)
+    result = tg.fibertest(CLUMPED, method, max_strata=max_strata, alpha=0.05, keep_hubs=True)
     strata, tokens = result.strata, result.tokens.set_index("token_id")
     by_token = strata.groupby("token_id")
     assert tokens.rejects_manifold.any()
@@ -34,16 +34,18 @@ def test_the_tables_agree_with_each_other(method, max_strata):
 
 @pytest.mark.parametrize("count", [3, 450])
 @pytest.mark.parametrize("tokens", [None, range(500, 600)])
-def test_exclude_is_deleting_rows_but_keeps_ids(count, tokens):
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_exclude_is_deleting_rows_but_keeps_ids(count, tokens, on_disk, tmp_path):
     excluded = np.arange(2459, 0, -5)[:count]
     kept = np.setdiff1d(np.arange(2460), excluded)
-    result = tg.fibertest(CLUMPED, exclude=excluded, tokens=tokens)
-    deleted = tg.fibertest(CLUMPED[kept], tokens=tokens and np.flatnonzero(np.isin(kept, tokens)))
+    np.save(path := tmp_path / "points.npy", CLUMPED)
+    result = tg.fibertest(np.load(path, "r" if on_disk else None), "paper", exclude=excluded, tokens=tokens)
+    deleted = tg.fibertest(CLUMPED[kept], "paper", tokens=tokens and np.flatnonzero(np.isin(kept, tokens)))
     pd.testing.assert_frame_equal(result.strata, deleted.strata.assign(token_id=kept[deleted.strata.token_id]))
 
 
 def test_some_tokens_are_tested_against_all_and_corrected_among_themselves():
-    some, every = tg.fibertest(CLUMPED, tokens=[7, 2, 2450]), tg.fibertest(CLUMPED)
+    some, every = tg.fibertest(CLUMPED, "paper", tokens=[7, 2, 2450]), tg.fibertest(CLUMPED, "paper")
     np.testing.assert_array_equal(some.strata.p, every.strata[every.strata.token_id.isin([2, 7, 2450])].p)
     np.testing.assert_array_equal(some.strata.p_adjusted, holm(some.strata.p.to_numpy()))
     assert "3 tested tokens of 2,460" in some.summary["holm_family"]
@@ -76,8 +78,8 @@ def test_precision(tiny_gpt2):
 
 
 def test_radii_that_the_papers_method_skips_are_named():
-    with pytest.warns(UserWarning, match="depend on the unit"):
-        tg.fibertest(np.random.default_rng(0).random((300, 2)) * 5e-10)
+    with pytest.warns(UserWarning, match="method skips"):
+        tg.fibertest(np.random.default_rng(0).random((300, 2)) * 5e-10, "paper")
 
 
 def with_value(value):
@@ -92,7 +94,7 @@ def with_value(value):
         (with_value(np.nan), {}, "Row 17 has NaN in column 4"),
         (with_value(-np.inf), {}, "Row 17 has infinity"),
         (with_value(1e6), {"precision": "float16"}, "Row 17 is too large"),
-        (BALL[:150], {}, "at least 200 points, but there are 150"),
+        (BALL[:150], {"method": "paper"}, "at least 200 points, but there are 150"),
         (np.ones((300, 4)), {}, "All 300 points are equal"),
         (BALL[0], {}, r"shape is \(201,\)"),
         (BALL[None], {}, "must be a matrix"),
@@ -107,7 +109,7 @@ def with_value(value):
         (BALL, {"device": "tpu"}, "device must be"),
         (BALL, {"layer": 3}, "does not apply to an array"),
         *(("never read", {"alpha": alpha}, "between 0 and 1") for alpha in (0, 1, -0.1, np.nan, "0.01")),
-        ("never read", {"ranks": (10, 40)}, "at least 41 ranks"),
+        ("never read", {"ranks": (10, 40), "method": "paper"}, "at least 41 ranks"),
         ("never read", {"ranks": (0, 200)}, "at least 1"),
         ("never read", {"method": "Paper"}, "method must be one of"),
         ("never read", {"precision": "half"}, "precision must be one of"),
@@ -148,6 +150,6 @@ def test_a_cut_or_newer_result_is_refused(small, tmp_path):
         table.write_bytes(cut)
         with pytest.raises(ValueError, match="tokens.csv"):
             tg.load_result(tmp_path)
-    (tmp_path / "summary.json").write_text(json.dumps({"format_version": 4}))
+    (tmp_path / "summary.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(ValueError, match="Upgrade"):
         tg.load_result(tmp_path)

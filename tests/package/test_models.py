@@ -150,11 +150,14 @@ def tiny_bert(tmp_path):
     return tmp_path / "bert"
 
 
-def test_an_encoders_hidden_states_come_window_by_window(tiny_bert, tmp_path):
+def test_an_encoders_hidden_states_come_from_the_middles_of_overlapping_windows(tiny_bert, tmp_path):
     (text := tmp_path / "text.txt").write_text("The river\nbanks a bank", "utf-8-sig", newline="\r\n")
     cloud, network = tg.load(tiny_bert, layer=1, text=text), transformers.AutoModel.from_pretrained(tiny_bert)
-    windows = [torch.tensor([ids]) for ids in ([2, 6, 7, 8, 9, 3], [2, 5, 8, 3])]
-    expected = [network(window, output_hidden_states=True).hidden_states[1][0, 1:-1] for window in windows]
+    windows = {(2, 6, 7, 8, 9, 3): [1, 2], (2, 7, 8, 9, 5, 3): [2, 3], (2, 8, 9, 5, 8, 3): [3, 4]}
+    expected = [
+        network(torch.tensor([ids]), output_hidden_states=True).hidden_states[1][0, kept]
+        for ids, kept in windows.items()
+    ]
     np.testing.assert_allclose(cloud.points, torch.cat(expected).detach(), atol=1e-6)
     assert cloud.labels[1] == "The [river] banks a bank"
     with pytest.raises(ValueError, match="from 0 to 2"):

@@ -164,7 +164,7 @@ class TestCache:
         monkeypatch.setattr(counting, "_count", lambda *given: self.counts.append(1) or count(*given))
 
     def test_the_key_is_content_and_settings(self, monkeypatch):
-        monkeypatch.setattr("tokengeo._clump.MANY", 1)  # or the rule for hubs adds a count of its own
+        monkeypatch.setattr("tokengeo._fibertest.clump_rows", lambda _: np.arange(0))  # it has counts of its own
         tg.fibertest(PLAIN)
         tg.fibertest(PLAIN.copy(), alpha=0.01, window=8, ranks=(5, 150))
         assert len(self.counts) == 1

@@ -83,7 +83,7 @@ class TestRealGPT2:
     @pytest.fixture(scope="class")
     @staticmethod
     def result(gpt2):
-        return tg.fibertest(gpt2)
+        return tg.fibertest(gpt2, "paper")
 
     def test_table_1(self, result):
         assert len(result.strata) == 111_313

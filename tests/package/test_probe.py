@@ -39,7 +39,8 @@ def plain_loop(folder, prompt, m, expected=False):
 @pytest.mark.parametrize(
     ("model", "prefix", "start"),
     [
-        ("tiny_gpt2", None, []),
+        ("tiny_gpt2", None, [599]),
+        ("tiny_gpt2", "", []),
         ("tiny_llama", None, [599]),
         ("tiny_llama", [5, 9, 5], [5, 9, 5]),
         ("tiny_llama", "!", [599, 0]),
@@ -81,13 +82,14 @@ def test_whitening_equalises_spread_and_ignores_empty_directions(tiny_gpt2):
     rng = np.random.default_rng(0)
     points = (rng.normal(size=(500, 3)) * [1, 10, 100] @ rng.normal(size=(3, 8))).astype(np.float32)
     np.testing.assert_allclose(np.linalg.svd(whiten(points, 1), compute_uv=False), [1, 1, 1, 0, 0, 0, 0, 0], atol=1e-6)
-    with pytest.warns(UserWarning, match="at least 2048"):
-        probed = tg.probe(tiny_gpt2, "whitened")
+    with pytest.raises(ValueError, match="needs 1,200"):
+        tg.probe(tiny_gpt2, "whitened")
+    probed = tg.probe(tiny_gpt2, "whitened", ell=100)
     np.testing.assert_allclose(np.linalg.norm(probed.points, axis=1), np.sqrt(2), rtol=1e-5)
 
 
 def test_frequencies_are_samples_of_the_models_distribution(tiny_gpt2, tmp_path):
-    (exact,) = plain_loop(tiny_gpt2, [31], 1)
+    (exact,) = plain_loop(tiny_gpt2, [599, 31], 1)
     counts = np.rint(4000 * tg.probe(tiny_gpt2, 3, [31], repeats=4000).points[0])
     common = exact > 0.003
     expected = np.append(exact[common], exact[~common].sum()).astype(float)

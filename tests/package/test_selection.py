@@ -1,6 +1,4 @@
-"""Tokens by text or id, and the rule for hubs."""
-
-import warnings
+"""Tokens by text or id."""
 
 import numpy as np
 import pytest
@@ -8,54 +6,14 @@ import pytest
 import tokengeo as tg
 from tokengeo import shapes
 from tokengeo._cloud import new_cloud
-from tokengeo._clump import hub_rows
 from tokengeo._tokens import Vocabulary
 
-RANDOM = np.random.default_rng(0)
 SPHERE = shapes.sphere(1500, 200).points
 
 
-def with_clump(size, scale=0.05):
-    return np.vstack([SPHERE, scale * shapes.sphere(size, 200, seed=1).points])
-
-
-@pytest.mark.parametrize(("size", "scale"), [(1, 0), (12, 0.05), (60, 0), (60, 0.6), (230, 0.05), (380, 0.05)])
-def test_the_rule_takes_a_whole_clump_and_nothing_else(size, scale):
-    assert hub_rows(with_clump(size, scale)).tolist() == list(range(1500, 1500 + size))
-
-
-@pytest.mark.parametrize(
-    "points",
-    [SPHERE, shapes.disk(900).points, RANDOM.normal(size=(1000, 100)), RANDOM.normal(size=(3000, 500)), SPHERE[:60]],
-)
-def test_a_smooth_cloud_has_no_hubs_though_its_middle_may_be_in_most_neighbourhoods(points):
-    assert not len(hub_rows(points))
-
-
-def test_gpt2s_hubs_are_its_tokens_at_the_centre(gpt2):
-    distance = np.linalg.norm(gpt2.points - gpt2.points.mean(axis=0), axis=1)
-    found = hub_rows(gpt2.points)
-    assert set(found) == set(distance.argsort()[: len(found)]) and 55 <= len(found) <= 66
-
-
-def test_hubs_get_a_warning_whose_remedy_works():
-    points = with_clump(60)
-    with pytest.warns(UserWarning, match="60 hubs are in most neighbourhoods.*exclude='hubs'"):
-        assert tg.fibertest(points, "calibrated", ranks=(10, 150)).summary["manifold_tokens"] > 1000
-    with warnings.catch_warnings(action="error"):
-        result = tg.fibertest(points, "calibrated", ranks=(10, 150), exclude="hubs")
-        by_id = tg.fibertest(points, "calibrated", ranks=(10, 150), exclude=range(1500, 1560))
-    assert (
-        result.summary["exclude"]
-        == result.summary["hubs"]
-        == tg.hubs(points).query("hub").token_id.sort_values().tolist()
-    )
-    assert result.tokens.equals(by_id.tokens) and not result.tokens.rejects_manifold.any()
-
-
-def test_under_the_cosine_metric_a_row_of_zeros_does_not_stop_the_rule():
-    points = np.vstack([np.zeros(201), SPHERE])
-    assert tg.fibertest(points, metric="cosine", exclude=[0], tokens=[5]).summary["hubs"] == []
+def test_a_clump_of_zeros_does_not_stop_the_cosine_metric():
+    points = np.vstack([np.zeros((20, 201)), SPHERE])
+    assert tg.fibertest(points, metric="cosine", tokens=[25]).summary["exclude"] == list(range(20))
 
 
 @pytest.mark.parametrize("dropped", [range(3), range(0, 900, 3)])
@@ -92,14 +50,14 @@ def test_a_label_names_all_its_points_and_hubs_in_a_list_is_a_label():
 
 
 def test_a_token_that_is_asked_for_and_excluded_is_named():
-    with pytest.warns(UserWarning, match=r"also excluded.*'7' \(id 7\)"):
+    with pytest.warns(UserWarning, match=r"also left out.*'7' \(id 7\)"):
         assert tg.fibertest(SPHERE, tokens=[7, 8], exclude=[7]).tokens.token_id.tolist() == [8]
-    with pytest.raises(ValueError, match=r"exclude removes '7' \(id 7\)"):
+    with pytest.raises(ValueError, match=r"without '7' \(id 7\)"):
         tg.fibertest(SPHERE, tokens=[7], exclude=[7])
 
 
 def test_a_probe_run_keeps_its_seed(tiny_gpt2):
-    probed = tg.probe(tiny_gpt2, tokens=range(60), m=4, repeats=3, seed=7)
+    probed = tg.probe(tiny_gpt2, tokens=range(60), m=4, repeats=300, seed=7)
     for sample, expected in [(None, (7, None)), (5, (7, 2))]:
         summary = tg.fibertest(probed, ranks=(2, 50), sample=sample, seed=2).summary
         assert (summary["seed"], summary["sample_seed"]) == expected
@@ -108,7 +66,7 @@ def test_a_probe_run_keeps_its_seed(tiny_gpt2):
 def test_hidden_states_keep_their_token_position_and_context(tiny_gpt2, tmp_path, monkeypatch):
     (text := tmp_path / "text.txt").write_text("x marks the spot, and y marks none. " * 8)
     options = {"layer": 1, "text": text}
-    table = tg.fibertest(tiny_gpt2, tokens="y", **options).tokens
+    table = tg.fibertest(tiny_gpt2, ranks=(5, 25), tokens="y", **options).tokens
     assert table.bare_token.tolist() == ["y"] * 8 and table.position.tolist() == list(range(22, 288, 36))
     assert table.context.str.contains("and [y] marks", regex=False).all()
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)

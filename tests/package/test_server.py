@@ -29,8 +29,9 @@ def test_llama_server_agrees_with_the_local_run(program, tiny_gpt2, tiny_llama, 
     ids = [64, 95, 100, 126, 160, 187, 188, 197, 198, 220, 258, 267, 599]
     local = tg.probe(tiny_gpt2, tokens=ids, ell=4)
     with llama_server(program("llama-server"), tiny_gpt2, tmp_path, KEY) as url:
-        with pytest.warns(UserWarning, match="'model.gguf' open.*but not its name"):
-            served = tg.probe(tiny_gpt2, tokens=ids, ell=4, server=url)
+        with pytest.raises(ValueError, match="'model.gguf' open.*but not its name"):
+            tg.probe(tiny_gpt2, tokens=ids, ell=4, server=url)
+        served = tg.probe(tiny_gpt2, tokens=ids, ell=4, server=url, served_as="model.gguf")
         whole = tg.probe(tiny_gpt2, 3, ids, server=url, served_as="model.gguf")
         wider = shutil.copytree(tiny_llama, tmp_path / "wider")
         transformers.AutoConfig.from_pretrained(wider, hidden_size=64).save_pretrained(wider)

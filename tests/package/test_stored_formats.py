@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tokengeo as tg
@@ -60,3 +61,11 @@ def test_a_result_of_format_3():
     about = result.explain("null")
     assert about.neighbours["rank"].tolist() == list(range(1, 30)) and about.neighbours.radius.is_monotonic_increasing
     assert "again" not in str(about) and "excluded" in str(result.explain("point 7"))
+
+
+def test_a_result_of_format_4():
+    result = tg.load_result(STORED / "result-4")
+    assert result.tokens.token.tolist() == ["=1+1", "null", "on a grid", "a copy"]
+    assert result.tokens.rejects_manifold.tolist() == [False, False, pd.NA, False]
+    assert result.tokens.score[3] == result.tokens.score[0] and result.summary["duplicates"] == 1
+    assert "no verdict" in str(result.explain("on a grid"))

@@ -9,7 +9,7 @@ import tokengeo as tg
 from tokengeo._tokens import Vocabulary, visible
 from tokengeo.results import wording
 from tokengeo.results.files import check_destination
-from tokengeo.results.report import document, maps
+from tokengeo.results.report import document, maps, passages
 from tokengeo.results.text import has_tokenizer
 
 from .survey import survey
@@ -30,8 +30,9 @@ def run_fibertest(out: Path | None = None, curves: bool = True, **arguments: Any
     print(
         f"method {row['method']}, precision {row['precision']}, alpha {row['alpha']:g}, Holm over {row['holm_family']}"
     )
-    if row["exclude_rule"]:
-        print(f"hubs left out: {len(row['hubs']):,}")
+    print(f"hubs {'left out' if row['exclude_rule'] else 'left in'}: {len(row['hubs']):,}")
+    for sentence in wording.uncounted(result):
+        print(sentence)
     print(f"manifold rejections: {row['manifold_rejects']:,} in {row['manifold_tokens']:,} tokens")
     print(f"bundle rejections: {row['fiber_rejects']:,} fiber, {row['base_rejects']:,} base")
     medians = [f"{row[f'{name}_median']:.1f} {name}" for name in ("fiber", "base") if row[f"{name}_median"] is not None]
@@ -54,7 +55,7 @@ def run_hubs(top: int = 20, k: int = 100, metric: str = "euclidean", device: str
     print(f"The share of tokens that have each among their {k:,} nearest:")
     _print_table(["id", "share", "hub", "token"], [[*row, name] for row, name in zip(rows, shown)])
     if picked := table.attrs["hubs"]:
-        print(f"--exclude hubs removes {wording.counted(len(picked), 'token')}.")
+        print(f"The clump has {wording.counted(len(picked), 'token')}, which the test leaves out.")
     else:
         print("No clump of hubs stands out.")
 
@@ -108,16 +109,20 @@ def _print_table(header: list[str], rows: list[Any]) -> None:
         print(*(cell.ljust(width) for cell, width in zip(cells, widths)), token, sep="  ")
 
 
-def run_report(source: str, other: str | None = None, *, out: Path, tsne: bool = False, **arguments: Any) -> None:
+def run_report(
+    source: str, other: str | None = None, *, out: Path, tsne: bool = False, quote: bool = False, **arguments: Any
+) -> None:
     document.check_destination(out.expanduser())  # now, rather than after the counting
     if tsne:
         maps.tsne_versions()
     parts = [document.Part(*survey(each, **arguments)) for each in (source, other) if each is not None]
-    path = document.write_report(out, parts, tsne)
+    path = document.write_report(out, parts, tsne, quote)
     for part in parts:
         print(f"{wording.source_of(part.result.summary)}:")
         for result in filter(None, (part.result, part.paper)):
             print(*wording.findings(result))
+        if not quote and passages.without_passages(part.result) is not part.result:
+            print(passages.NOTICE, "--quote puts them in.")
     if other is not None:
         print(*tg.compare(*(part.result for part in parts)).sentences[1:])
     print(f"Saved in {path}")

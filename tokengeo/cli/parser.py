@@ -17,15 +17,15 @@ EXAMPLES = """\
   tokengeo report gpt2 distilbert/distilgpt2 --out both.html
   tokengeo hubs gpt2
   tokengeo fibertest gpt2 --out out
-  tokengeo fibertest gpt2 --method calibrated --exclude hubs --out out
-  tokengeo fibertest points.csv --method calibrated --ranks 5 100 --out out
+  tokengeo fibertest gpt2 --method paper --out out
+  tokengeo fibertest points.csv --ranks 5 100 --out out
   tokengeo fibertest FacebookAI/xlm-roberta-base --sample 1000 --out out
   tokengeo fibertest google-bert/bert-base-uncased --layer 6 --text story.txt --out out
   tokengeo probe EleutherAI/pythia-70m --tokens 0:512 --out run
   tokengeo probe llemma7b --d 28 --out llemma-run
   tokengeo probe gpt2 --server http://127.0.0.1:8000/v1 --out served-run
 """
-BOTH_METHODS = "By default this uses the calibrated method without hubs, and gives the paper's verdict beside it."
+BOTH_METHODS = "The verdict of the paper's method is given beside ours."
 NOTES = {
     "explain": f"{BOTH_METHODS}\nThe first run tests the whole vocabulary, which is then cached.",
     "report": BOTH_METHODS,
@@ -59,7 +59,7 @@ class Exclude(argparse.Action):
     def __call__(self, parser: Any, namespace: Any, text: Any, option_string: str | None = None) -> None:
         earlier = getattr(namespace, self.dest, [])
         if earlier and "hubs" in (text, earlier):
-            parser.error("--exclude takes either hubs or tokens. `tokengeo hubs` lists the hubs' ids.")
+            parser.error("--exclude takes either hubs or tokens. The default method leaves out the hubs anyway.")
         try:
             setattr(namespace, self.dest, "hubs" if text == "hubs" else earlier + ids_or_text(text))
         except ValueError:
@@ -111,6 +111,7 @@ def parser() -> argparse.ArgumentParser:
     report.add_argument("other", nargs="?", help="a second source, to compare with the first")
     report.add_argument("--out", type=Path, metavar="FILE", required=True, help="the HTML file")
     report.add_argument("--tsne", action="store_true", help="map the tokens by t-SNE; needs openTSNE and a minute")
+    report.add_argument("--quote", action="store_true", help="put in labels that quote your text or table")
     hubs.add_argument("source", help=SOURCE)
     hubs.add_argument("--top", type=int, metavar="N", help="how many to list (default: 20)")
     hubs.add_argument("--k", type=int, help="the size of a neighbourhood (default: 100)")
@@ -119,7 +120,7 @@ def parser() -> argparse.ArgumentParser:
     test.add_argument("--no-curves", dest="curves", action="store_false", help="save 2 kB less for each token")
     _add_probe_options(probe)
     for command in (explain, report, test):
-        _add_test_options(command, "paper" if command is test else "calibrated")
+        _add_test_options(command)
     for command in (explain, report, hubs, test):
         _add_source_options(command)
     for command in (explain, report, hubs, test, probe):
@@ -129,15 +130,15 @@ def parser() -> argparse.ArgumentParser:
     return top
 
 
-def _add_test_options(command: argparse.ArgumentParser, method: str) -> None:
+def _add_test_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    calibrated = "calibrated keeps alpha only where each ball holds one nearly flat, evenly sampled piece"
-    add("--method", choices=["paper", "calibrated"], help=f"default: {method}; {calibrated}")
+    add("--method", choices=["calibrated", "paper"], help="default: calibrated; paper is the paper's whole recipe")
+    add("--keep-hubs", action="store_true", help="leave the clump of hubs in")
     add("--alpha", type=float, help="the significance level (default: 0.001)")
-    add("--ranks", type=int, nargs=2, metavar=("FIRST", "STOP"), help="default: 10 200")
+    add("--ranks", type=int, nargs=2, metavar=("FIRST", "STOP"), help="default: 10 200, or to a tenth of the points")
     add("--window", type=int, help="the width of the paper's windows (default: 10)")
     add("--max-strata", type=int, help="default: 3")
-    add("--exclude", action=Exclude, metavar="TOKENS", help=f"what to remove: hubs, or {TOKENS}")
+    add("--exclude", action=Exclude, metavar="TOKENS", help=f"what else to remove: {TOKENS}; or hubs, for paper")
     add("--tokens", type=ids_or_text, action="extend", help="test only these, against all; given as for --exclude")
     add("--sample", type=int, metavar="N", help="test N random tokens, against all")
 
@@ -164,7 +165,7 @@ def _add_probe_options(command: argparse.ArgumentParser) -> None:
     add("--tokens", type=ids_or_text, action="extend", help=f"{TOKENS} (default: all)")
     add("--m", type=int, help="response tokens")
     add("--ell", type=int, help="probabilities to read at each")
-    add("--prefix", help="a text to put before each token")
+    add("--prefix", help="a text to put before each token (default: the model's start token)")
     add("--repeats", type=int, help="sample this many responses and use frequencies")
     add("--feedback", choices=["token", "expected"], help="default: token")
     add("--d", type=float, help="warn if Theorem 1's bound fails for this dimension")

@@ -8,7 +8,7 @@ from typing import Any
 
 from tokengeo.sources.options import OPTIONS
 
-REMEDIES = "|".join([*OPTIONS, "out", "precision", "exclude", "dtype", "served_as", "feedback"])
+REMEDIES = "|".join([*OPTIONS, "out", "precision", "exclude", "keep_hubs", "prefix", "dtype", "served_as", "feedback"])
 
 
 def in_flags(message: str, given: Iterable[Any] = ()) -> str:

@@ -19,7 +19,6 @@ from .splits import FALL, RISE, likeliest_cuts, running_sums
 TINY = np.finfo(float).tiny
 SMALLEST_WINDOW = 8
 MOST_TIES = 0.02  # share of a curve's spacings
-MOST_RANK_SHARE = 0.1  # of the points; past it, curvature passes for a change of slope
 
 
 @dataclass(frozen=True)

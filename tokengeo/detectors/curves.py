@@ -23,6 +23,9 @@ class Strata:
         shape = (points, max_strata)
         return cls(np.full(shape, -1), np.full(shape, np.nan), np.ones(shape), np.zeros(shape, bool), np.zeros(points))
 
+    def at(self, rows: np.ndarray) -> "Strata":
+        return Strata(*(values[rows] for values in vars(self).values()))
+
     @classmethod
     def joined(cls, parts: Sequence["Strata"]) -> "Strata":
         return cls(*(np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])))

@@ -58,7 +58,16 @@ def tabulate(
         "rejects_bundle": p_bundle.min(axis=1) < alpha,
         "score": strata.score,
     }
-    return pd.DataFrame(by_stratum), pd.DataFrame(by_token)
+    unjudged = np.isnan(strata.score)
+    return _blanked(pd.DataFrame(by_stratum), unjudged[row]), _blanked(pd.DataFrame(by_token), unjudged)
+
+
+def _blanked(table: pd.DataFrame, unjudged: np.ndarray) -> pd.DataFrame:
+    """A point with no score has no dimension, p or verdict either."""
+    if unjudged.any():
+        table = table.astype({"rejects_manifold": "boolean", "rejects_bundle": "boolean"})
+        table.loc[unjudged, table.filter(regex="dimension|^p|^rejects").columns] = np.nan
+    return table
 
 
 def table1_row(strata: pd.DataFrame) -> dict[str, Any]:

@@ -17,8 +17,6 @@ from tokengeo.sources.probe_runs import Probed
 from .plan import OTHER_PREFIXES, Plan
 from .runs import folder_of, run_in, was_begun
 
-FEWEST_TO_WHITEN = 2048
-
 
 def probe(
     model: str | Path,
@@ -57,7 +55,7 @@ def probe(
         m: The number of response tokens. End-of-text does not stop a response.
         ell: The number of probabilities to read: the largest, or with `"log"` and `"whitened"` fixed ones.
         prefix: Ids to put before the token, used as they are; or a text, which follows what the tokenizer itself
-            puts before a text. The default is that alone.
+            puts before a text. The default is that alone, or the model's start token if the tokenizer puts nothing.
         repeats: Sample this many responses and use frequencies. By default, read along the greedy response.
         feedback: `"token"`, or `"expected"` to feed back the mean embedding, which makes the process smooth.
         seed: For `repeats`. A token's samples depend on the seed and its id alone.
@@ -90,7 +88,7 @@ def probe(
     ids = np.arange(len(labels)) if tokens is None else Vocabulary(labels, kind="tokens").rows_of(tokens)
     if not len(ids) or len(np.unique(ids)) < len(ids):
         raise ValueError("tokens must list at least one id, and none twice.")
-    prefixes = _prefixes(prefix, plan, subject.tokenizer, subject.start, len(labels))
+    prefixes = _prefixes(prefix, plan, subject)
     width = plan.width(config.vocab_size)
     check_shape((len(ids), width))
     _check_fit(plan, config, subject.context, max(map(len, prefixes)), d, len(ids))
@@ -121,24 +119,24 @@ def probe(
     return run(subject.served(Connection(server, concurrency, timeout, retries), served_as, plan.needs))
 
 
-def _prefixes(
-    prefix: str | Sequence[int] | None, plan: Plan, tokenizer: Any, start: list[int], vocabulary: int
-) -> list[list[int]]:
+def _prefixes(prefix: str | Sequence[int] | None, plan: Plan, subject: Any) -> list[list[int]]:
     def encode(text: str) -> list[int]:
-        return tokenizer(text, add_special_tokens=False)["input_ids"]
+        return subject.tokenizer(text, add_special_tokens=False)["input_ids"]
 
-    if prefix is None or isinstance(prefix, str):
-        first = start + encode(prefix or "")
+    if prefix is None:
+        first = subject.usual_prefix
+    elif isinstance(prefix, str):
+        first = subject.start + encode(prefix)
     else:
-        first = check_ids("prefix", prefix, vocabulary).tolist()
+        first = check_ids("prefix", prefix, len(subject.labels)).tolist()
     return [first] + [first + encode(text) for text in OTHER_PREFIXES if plan.option == "whitened"]
 
 
 def _check_fit(plan: Plan, config: Any, context: int, prefix_length: int, d: float | None, count: int) -> None:
     if prefix_length + plan.m > context:
         raise ValueError(f"The prefix and m={plan.m} need {prefix_length + plan.m} positions; the model has {context}.")
-    if plan.option == "whitened" and count < FEWEST_TO_WHITEN:
-        warnings.warn(f"Whitening is fitted to the probed tokens. Probe at least {FEWEST_TO_WHITEN}.", stacklevel=3)
+    if plan.option == "whitened" and count < (width := plan.width(config.vocab_size)):
+        raise ValueError(f"Whitening is fitted to the probed tokens, and needs {width:,}. Probe more, or lower ell.")
     if d is not None:
         positions = 1 if plan.option == 2 else plan.m  # a mean is one reading
         ell = plan.ell or config.vocab_size

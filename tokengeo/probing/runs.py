@@ -83,7 +83,8 @@ def _resume(folder: Path, settings: dict[str, Any], ids: np.ndarray, respondent:
     if stored[TOKENS]["ids"] != ids.tolist():
         changes.append("the tokens differ")
     if changes:
-        raise ValueError(f"{folder} holds a run with other settings: {'; '.join(changes)}. Give another out=.")
+        remedy = "To resume it, give prefix=''" if names == ["prefix"] and not before["prefix"] else "Give another out="
+        raise ValueError(f"{folder} holds a run with other settings: {'; '.join(changes)}. {remedy}.")
     if "checksums" not in state:
         if not respondent.agrees_with_format_1:
             raise ValueError(

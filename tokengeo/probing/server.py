@@ -6,7 +6,6 @@ server's own sampling settings play no part.
 
 import math
 import re
-import warnings
 from functools import cached_property
 from typing import Any
 
@@ -80,10 +79,9 @@ class Server:
                 f"{self.vocabulary} in {self.config.hidden_size}. Serve the same model."
             )
         if _letters(self.name.rpartition("/")[2]) not in _letters(str(model)):
-            warnings.warn(
-                f"The server has {name!r} open. That has the shape of {self.name} but not its name, "
-                "so check that it is the same model.",
-                stacklevel=2,
+            raise ValueError(
+                f"The server has {name!r} open, which has the shape of {self.name} but not its name. If it is the same "
+                "model, give that name as served_as=."
             )
 
     def _log_p(self, prompts: list[list[int]]) -> torch.Tensor:

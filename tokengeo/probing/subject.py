@@ -33,6 +33,10 @@ class Subject:
     def context(self) -> int:
         return networks.context_length(self.config)
 
+    @property
+    def usual_prefix(self) -> list[int]:
+        return networks.start_tokens(self.tokenizer, self.config)
+
     def decode(self, responses: list[list[int]]) -> list[str]:
         """A model can answer with a padding row, which has no text."""
         return self.tokenizer.batch_decode([[token for token in row if token < len(self.labels)] for row in responses])

@@ -21,7 +21,7 @@ class Comparison:
     """It prints as a few sentences, and shows the two dimensions of each token in a notebook.
 
     Attributes:
-        tokens: A row per `text` that both tested, with the columns of each `Result.tokens`, ending in `_a` and `_b`.
+        tokens: A row per `text` judged in both, with the columns of each `Result.tokens`, ending in `_a` and `_b`.
         summary: Each one's `model` and `method`; how many tokens are `shared`, and how many were passed over as
             `ambiguous`; whether they were matched `by_row`, for want of labels; the shared ones that reject
             (`rejected_a`, `rejected_b`, `rejected_both`); the count `expected_by_chance`, with its hypergeometric `p`;
@@ -75,20 +75,12 @@ class Comparison:
         return f'<div class="comparison mathjax_ignore tex2jax_ignore"><p>{words}</p>{self.figure}</div>'
 
 
-def compare(a: ResultData | str | Path, b: ResultData | str | Path) -> Comparison:
-    """Do the same tokens reject in two results, and do their dimensions go together?
-
-    Tokens are matched by their text, so the vocabularies may differ, and `Ġthe` matches `▁the`.
-
-    Args:
-        a: A result of `fibertest`, or the folder that it was saved in.
-        b: Another.
-    """
+def compared(first: ResultData, second: ResultData) -> Comparison:
     from scipy import stats
 
-    first, second = map(as_result, (a, b))
     same_points = first.names.texts.equals(second.names.texts)
     tables = [each.tokens.assign(text=each.names.readable(each.tokens.token_id)) for each in (first, second)]
+    tables = [table[~wording.is_tied(each)] for table, each in zip(tables, (first, second))]
     if same_points:  # then a repeated text is no obstacle
         kept = [table.assign(key=table.token_id) for table in tables]
     else:

@@ -22,7 +22,7 @@ def joined(ids: np.ndarray, near: np.ndarray) -> np.ndarray:
 def families(result: ResultData, nearest: int = 10) -> pd.DataFrame:
     if result.neighbour_ids is None:
         raise ValueError("This result was saved without its neighbours. Run fibertest again.")
-    rejects = result.tokens.rejects_manifold.to_numpy()
+    rejects = result.tokens.rejects_manifold.to_numpy(bool, na_value=False)
     rejected, near = result.tokens[rejects], result.neighbour_ids[rejects, 1 : check_count("nearest", nearest) + 1]
     table = rejected.assign(
         family=joined(rejected.token_id.to_numpy(), near), text=result.names.readable(rejected.token_id)

@@ -1,7 +1,7 @@
 """A result's files.
 
-Format 2 is format 3 without the curves, the scores and the hubs. Format 1 also lacks the `files` record of column
-types and checksums.
+Format 3 is format 4 without the count of duplicates, and with no missing verdicts. Format 2 also lacks the curves,
+the scores and the hubs, and format 1 the `files` record of column types and checksums.
 """
 
 import csv
@@ -22,7 +22,7 @@ from tokengeo._util.npz import Arrays, json_as_array, json_in, read_arrays
 
 from .data import ResultData
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 SUMMARY, STRATA, TOKENS, CURVES = "summary.json", "strata.csv", "tokens.csv", "curves.npz"
 SIGNATURES = {
     SUMMARY: b'"format_version"',
@@ -152,4 +152,5 @@ def _read_table(path: Path, types: dict[str, str]) -> pd.DataFrame:
     except ValueError as error:
         raise ValueError(f"{path} was cut or edited ({error}). {REMEDY}") from None
     texts = [name for name in table if types.get(name) == "string"]
+    table = table.astype({name: "boolean" for name in table if types.get(name) == "bool" and table[name].hasnans})
     return table.assign(**{name: table[name].str.removeprefix("'") for name in texts})

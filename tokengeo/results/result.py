@@ -12,6 +12,7 @@ from .explanation import Explanation, explain
 from .families import families
 from .report.document import Part, write_report
 from .text import for_text
+from .wording import status
 
 
 class Result(ResultData):
@@ -31,8 +32,7 @@ class Result(ResultData):
         """Where a tested token, given by its text or its id, stands in `tokens`."""
         token_id = self.id_of(token)
         if not (rows := np.flatnonzero(self.tokens.token_id == token_id)).size:
-            why = "excluded" if token_id in self.summary["exclude"] else "not tested"
-            raise ValueError(f"The token with id {token_id} was {why}.")
+            raise ValueError(f"The token with id {token_id} was {status(self.summary, token_id)}.")
         return int(rows[0])
 
     def explain(self, token: str | int) -> Explanation:
@@ -60,6 +60,7 @@ class Result(ResultData):
         paper: "Result | None" = None,
         other: "Result | str | Path | None" = None,
         tsne: bool = False,
+        quote: bool = False,
     ) -> Path:
         """Write a report as one HTML file, which needs no network.
 
@@ -68,9 +69,10 @@ class Result(ResultData):
             paper: The same source under the paper's method, whose verdicts are then given beside these.
             other: A result or its folder to compare with, which gets a report of its own in the same file.
             tsne: Map the tokens by t-SNE, in place of dimension against score. It needs `cloud` and the `tsne` extra.
+            quote: Put in the labels that quote the source: the text behind hidden states, or a table's sentences.
         """
         others = [] if other is None else [Part(as_result(other))]
-        return write_report(path, [Part(self, paper), *others], tsne)
+        return write_report(path, [Part(self, paper), *others], tsne, quote)
 
     def trace(self, token_id: str | int) -> pd.DataFrame:
         """The detector at work on one token, given by its id or its text.

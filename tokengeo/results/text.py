@@ -35,4 +35,5 @@ def for_text(result: ResultData, text: str) -> pd.DataFrame:
     table.insert(2, "text", [readable(result.names.texts.get(token, other)) for token, other in zip(ids, own)])
     why = [wording.status(summary, token) if untested else "tested" for token, untested in zip(ids, as_tested.isna())]
     table.insert(3, "status", why)
+    table.loc[as_tested.notna() & table.rejects_manifold.isna(), "status"] = "tied radii"
     return table.rename_axis("position")

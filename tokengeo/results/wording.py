@@ -15,7 +15,7 @@ GROUPS = ("Nearest", "Just inside the boundary", "Just outside it")
 NEAREST, EITHER_SIDE = 6, 5  # how many neighbours those groups name
 HUB_WINDOW = 10  # ranks on either side of a calibrated boundary in which hubs are looked for
 FEWEST_HUBS = 8  # that make a step in a curve
-TIED = "Its radii are tied, as duplicates and grids make them, so it has no verdict."
+TIED = "It has no verdict, since its radii are tied, as they are on a grid or in rounded values."
 CAUTION = (
     "A rejection shows that the counts follow no single power law. It need not mark a singularity: a tight "
     "family of points in a smooth space gives one too."
@@ -58,13 +58,13 @@ def counted(count: int, noun: str) -> str:
 
 
 def method_of(summary: Mapping[str, Any]) -> str:
-    """Such as "the calibrated method at α = 0.001, without 61 hubs"."""
+    """Such as "the calibrated method at α = 0.001, without 64 hubs"."""
     name = "the paper's" if summary["method"] == "paper" else "the calibrated"
     metric = " with cosine distance" if summary["metric"] == "cosine" else ""
-    method, by_rule = f"{name} method{metric} at α = {summary['alpha']:g}", summary.get("exclude_rule") == "hubs"
-    if left_out := len(summary["exclude"]):
-        return f"{method}, without {counted(left_out, 'hub' if by_rule else 'excluded token')}"
-    return f"{method}, with no hubs to leave out" if by_rule else method
+    hubs = len({*summary.get("hubs", ())} & {*summary["exclude"]})
+    counts = {"hub": hubs, "excluded token": len(summary["exclude"]) - hubs}
+    left_out = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+    return f"{name} method{metric} at α = {summary['alpha']:g}" + (f", without {left_out}" if left_out else "")
 
 
 def source_of(summary: Mapping[str, Any]) -> str:
@@ -86,14 +86,21 @@ def description(summary: Mapping[str, Any]) -> str:
 
 
 def findings(result: ResultData) -> list[str]:
-    summary, bundles = result.summary, result.tokens.rejects_bundle.sum()
+    summary, bundles, tied = result.summary, result.tokens.rejects_bundle.sum(), is_tied(result).sum()
     also = f", and the fiber bundle hypothesis at {bundles:,} of those" if summary["manifold_tokens"] else ""
     return [
         f"Under {method_of(summary)}, the manifold hypothesis is rejected at {summary['manifold_tokens']:,} of "
-        f"{counted(summary['tokens'], 'tested token')}{also}.",
+        f"{counted(summary['tokens'] - tied, 'token')}{also}.",
         f"The median fiber dimension is {short_number(summary['fiber_median'])}.",
-        *([f"Of the tested, {tied:,} have tied radii, and so no verdict."] if (tied := is_tied(result).sum()) else []),
+        *uncounted(result),
     ]
+
+
+def uncounted(result: ResultData) -> Iterator[str]:
+    if tied := is_tied(result).sum():
+        yield f"There is no verdict at {counted(tied, 'other token')} with tied radii."
+    if copies := result.summary.get("duplicates"):
+        yield f"Equal rows were counted once, which gives {counted(copies, 'duplicate')} the verdict of an earlier row."
 
 
 def is_tied(result: ResultData) -> np.ndarray:
@@ -102,6 +109,8 @@ def is_tied(result: ResultData) -> np.ndarray:
 
 
 def verdict(p_manifold: float, p_bundle: float, alpha: float) -> str:
+    if math.isnan(p_manifold):
+        return TIED
     manifold = f"the manifold hypothesis (p {probability(p_manifold)})"
     bundle = f"the fiber bundle hypothesis (p {probability(p_bundle)})"
     if p_bundle < alpha:
@@ -121,7 +130,7 @@ def short_verdict(result: ResultData, token_id: int) -> str:
     if rows.empty:
         return status(result.summary, token_id)
     if math.isnan((row := rows.iloc[0]).get("score", 0)):
-        return "tied radii"
+        return "no verdict"
     outcome = "rejects both" if row.rejects_bundle else "rejects manifold" if row.rejects_manifold else "no rejection"
     return f"{outcome} (p {probability(row.p_manifold)})"
 

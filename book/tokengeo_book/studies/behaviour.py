@@ -11,7 +11,6 @@ from scipy import optimize, stats
 
 from tokengeo import probing
 from tokengeo._cloud import Cloud
-from tokengeo._clump import hubs as find_hubs
 from tokengeo._fibertest import fibertest
 from tokengeo._util.blocks import spans
 from tokengeo._util.cache import cached
@@ -129,17 +128,16 @@ def experiment(
     """
 
     def run() -> dict[str, Any]:
-        frequent, paper = find_hubs(cloud).token_id.to_numpy(), fibertest(cloud)
-        results = {"paper": paper, "calibrated": fibertest(cloud, "calibrated", precision="bfloat16", exclude=frequent)}
+        paper = fibertest(cloud, "paper")
+        hubs = np.array(paper.summary["hubs"], int)
+        results = {"paper": paper, "calibrated": fibertest(cloud)}
         lists = {name: np.array(sorted(rejected(result)), int) for name, result in results.items()}
-        barred = np.concatenate([frequent, *lists.values()])
+        barred = np.concatenate([hubs, *lists.values()])
         cases = {name: seeded_sample(ids, most, seed) for name, ids in lists.items()}
         pairs = {name: (ids, matched_controls(cloud, ids, barred)) for name, ids in cases.items()}
         everyone = np.unique(np.concatenate([ids for pair in pairs.values() for ids in pair]))
-        measured = instability(cloud, everyone, frequent, samples, length, seed).assign(
-            base=paper.tokens.base_dimension
-        )
-        return {"hubs": frequent, "pairs": pairs, "measured": measured.reset_index(names="token_id")}
+        measured = instability(cloud, everyone, hubs, samples, length, seed).assign(base=paper.tokens.base_dimension)
+        return {"hubs": hubs, "pairs": pairs, "measured": measured.reset_index(names="token_id")}
 
     found = recorded("behaviour", run, again, **_source(cloud), most=most, samples=samples, length=length, seed=seed)
     pairs = {name: tuple(np.array(ids, int) for ids in pair) for name, pair in found["pairs"].items()}

@@ -97,6 +97,7 @@ def counting(model: str) -> pd.DataFrame:
 
 
 def _fibertest(model: str, settings: dict[str, Any]) -> Callable[[], Any]:
+    settings = {"method": "paper"} | settings
     return lambda: tg.fibertest(model, device="cpu", **settings)
 
 
@@ -125,11 +126,11 @@ def scaling(sizes: Iterable[int]) -> pd.DataFrame:
 
 def _probe(model: str, ids: np.ndarray) -> Callable[[], Any]:
     with tempfile.TemporaryDirectory() as scratch:  # imports are left out, as for the peers; loading is not
-        tg.probe(model, tokens=[0], m=1, device="cpu", out=scratch)
+        tg.probe(model, tokens=[0], m=1, prefix="", device="cpu", out=scratch)
 
     def work() -> None:
         with tempfile.TemporaryDirectory() as scratch:
-            tg.probe(model, tokens=ids, device="cpu", out=scratch)
+            tg.probe(model, tokens=ids, prefix="", device="cpu", out=scratch)
 
     return work
 
@@ -174,7 +175,7 @@ def _distances(folder: Path) -> Callable[[], Any]:
 
 
 def _option3(model: str, folder: Path) -> Callable[[], Any]:
-    return lambda: tg.probe(model, 3, device="cpu", out=folder)
+    return lambda: tg.probe(model, 3, prefix="", device="cpu", out=folder)
 
 
 def whole_distributions(model: str) -> pd.DataFrame:

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from tokengeo._cloud import Cloud
+from tokengeo._compare import compare
 from tokengeo._fibertest import fibertest
 from tokengeo._util.parallel import progress
 from tokengeo._util.sampling import seeded_sample
 from tokengeo.counting import neighbours
 from tokengeo.probing.columns import probe_columns
-from tokengeo.results.comparison import compare
 from tokengeo.sources.loading import load
 from tokengeo.sources.models.hub import locate
 from tokengeo.sources.models.networks import load_network

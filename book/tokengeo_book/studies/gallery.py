@@ -49,7 +49,7 @@ def flat_bar(scores: pd.DataFrame) -> np.ndarray:
 
 
 def counted_by(method: str, radii: np.ndarray) -> pd.DataFrame:
-    """A counting test's `score` and `flagged` for each curve, as `fibertest` gives them at its defaults."""
+    """A counting test's `score` and `flagged` for each curve, as `fibertest` gives them at its usual α."""
     ranks = FIRST_RANK, radii.shape[1]
     if method == "paper":
         strata = cfar.find_strata(radii, ranks, ALPHA, window=10, max_strata=3)

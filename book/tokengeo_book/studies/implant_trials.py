@@ -102,7 +102,7 @@ def families(model: str, seed: int = 0) -> pd.DataFrame:
         ids = words.rows_of(texts).tolist()
         options: dict[str, int | str] = {"Option 1": 1, "Option 3": 3, "log": "log"}
         spaces = [("embedding", cloud.points[ids])]
-        spaces += [(name, probe(model, option, ids).points) for name, option in options.items()]
+        spaces += [(name, probe(model, option, ids, prefix="").points) for name, option in options.items()]
         for turn in range(20):
             random = np.random.default_rng([seed, turn]).choice(cloud.token_ids, len(ids), replace=False)
             spaces.append(("control", cloud.points[random]))

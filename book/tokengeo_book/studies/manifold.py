@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import ndimage, signal, stats
 
 from tokengeo._cloud import Cloud
+from tokengeo._clump import clump_rows
 from tokengeo._tokens import Vocabulary
 from tokengeo.bounds import persistence_bound
 from tokengeo.counting import neighbours
@@ -66,9 +67,22 @@ def peaks(dimension: pd.Series) -> np.ndarray:
 
 
 def clump(cloud: Cloud) -> np.ndarray:
-    """The ids of tokens under 60% as far from the mean as the median token, where barely trained ones gather."""
-    distance = np.linalg.norm(cloud.points - cloud.points.mean(axis=0), axis=1)
-    return cloud.token_ids[distance < 0.6 * np.median(distance)]
+    """The ids of the hubs."""
+    return cloud.token_ids[clump_rows(cloud.points)]
+
+
+def side_by_side(results: dict[str, Result]) -> pd.DataFrame:
+    rows = [
+        {
+            "answer": name,
+            "method": result.summary["method"],
+            "left out": len(result.summary["exclude"]),
+            "tokens rejecting": result.summary["manifold_tokens"],
+            "median fiber dimension": result.summary["fiber_median"],
+        }
+        for name, result in results.items()
+    ]
+    return pd.DataFrame(rows)
 
 
 def against_base_rate(group: pd.Series, kinds: pd.DataFrame) -> pd.DataFrame:

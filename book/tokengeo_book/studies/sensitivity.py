@@ -31,11 +31,13 @@ def overlap(first: Result, second: Result, hypothesis: str = "manifold") -> floa
 def by_precision(
     cloud: Cloud, method: str, *, precisions: Iterable[str] = PRECISIONS, **settings: Any
 ) -> dict[str, Result]:
-    return {precision: fibertest(cloud, method, precision=precision, **settings) for precision in precisions}
+    return {
+        precision: fibertest(cloud, method, precision=precision, keep_hubs=True, **settings) for precision in precisions
+    }
 
 
 def by_setting(cloud: Cloud, name: str, values: Iterable[Any], **settings: Any) -> dict[str, Result]:
-    return {f"{name} = {value}": fibertest(cloud, **settings, **{name: value}) for value in values}
+    return {f"{name} = {value}": fibertest(cloud, "paper", **settings, **{name: value}) for value in values}
 
 
 def compared(results: Mapping[str, Result], reference: Result) -> pd.DataFrame:
@@ -57,7 +59,7 @@ def sweeps(cloud: Cloud, again: bool = False) -> dict[str, Any]:
     """The paper's method `compared` with itself, at five `levels` and in `others` of its settings. See `recorded`."""
 
     def run() -> dict[str, Any]:
-        reference = fibertest(cloud, precision="bfloat16")
+        reference = fibertest(cloud, "paper")
 
         def table(name: str, values: list[Any]) -> pd.DataFrame:
             rounded = {} if name == "precision" else {"precision": "bfloat16"}
@@ -101,7 +103,7 @@ def removals(cloud: Cloud, removed: Mapping[str, Iterable[int]], precision: str)
     rows = []
     for method in ("paper", "calibrated"):
         for name, ids in removed.items():
-            result = fibertest(cloud, method, precision=precision, exclude=ids)
+            result = fibertest(cloud, method, precision=precision, exclude=ids, keep_hubs=True)
             counts = {
                 "tokens rejecting": len(rejected(result)),
                 "bundle rejections": len(rejected(result, "bundle")),

@@ -12,7 +12,6 @@ from tokengeo._util.hashing import code_digest, fingerprint
 from tokengeo._util.sampling import seeded_sample
 from tokengeo.detectors.curves import fitted_slope
 
-from .manifold import clump
 from .slopes import local_dimension
 
 CODE = code_digest(__file__, inspect.getfile(local_dimension), inspect.getfile(fitted_slope))
@@ -21,6 +20,12 @@ EARLIEST = 50  # the rank that stands for the step where a curve has none, or an
 WIDTH = 1.01  # the step ends at this multiple of the median distance to the clump's tokens
 SPAN = 4  # the base is fitted from the step's last rank to this multiple of it
 SPANS = (2, SPAN, 10)
+
+
+def near_the_mean(cloud: Cloud) -> np.ndarray:
+    """The ids that stand for the clump in this study and its records."""
+    distance = np.linalg.norm(cloud.points - cloud.points.mean(axis=0), axis=1)
+    return cloud.token_ids[distance < 0.6 * np.median(distance)]
 
 
 def slopes_at(distances: np.ndarray, central: np.ndarray, span: int = SPAN) -> tuple[int, float, float]:
@@ -41,7 +46,7 @@ def beside_the_step(cloud: Cloud) -> pd.DataFrame:
     """By token id: `step`, `fiber` and `base`."""
     if len(cloud.points) < SPAN * EARLIEST:
         raise ValueError(f"The base dimension needs {SPAN * EARLIEST} tokens, not {len(cloud.points)}. Take more.")
-    central = cloud.rows_of(clump(cloud))
+    central = cloud.rows_of(near_the_mean(cloud))
 
     def compute() -> dict[str, np.ndarray]:
         blocks = pairwise_distances_chunked(cloud.points.astype(np.float64), working_memory=256)

@@ -113,7 +113,7 @@ def smooth_models(cloud: Cloud, clusters: Iterable[int], seed: int = 0) -> pd.Da
     """The same pipeline on the real points, in the first row, and then on a smooth twin for each number of clusters."""
 
     def rejections(points: np.ndarray) -> tuple[np.ndarray, dict[str, float]]:
-        result = fibertest(points, "calibrated", exclude="hubs")
+        result = fibertest(points)
         found, hubs = result.tokens[result.tokens.rejects_manifold], result.summary["exclude"]
         grouped = sum(map(len, families(points, found.token_id.to_numpy(), hubs)))
         return np.isin(np.arange(len(points)), found.token_id), {

@@ -56,7 +56,7 @@ def _run(model: str, sample: int | None, token: str | int, prefix: str, seed: in
     anchors = np.union1d(*groups.values())
     read = one_pass(model, embedding, anchors, prefix)
 
-    probed, clump = read.probed, manifold.clump(embedding)
+    probed, clump = read.probed, steps.near_the_mean(embedding)
     ranks = prompts.ranks_past(len(clump))
     dimension["probed"] = prompts.slope_at_each(probed.points, ranks)
     dimension = with_controls(dimension, embedding.points, probed.points, ranks, seed)

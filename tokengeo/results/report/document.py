@@ -9,11 +9,12 @@ import numpy as np
 from tokengeo._util.files import atomic, begins_with, check_writable
 from tokengeo._util.version import __version__
 from tokengeo.results import svg, wording
-from tokengeo.results.comparison import compare
+from tokengeo.results.comparison import compared
 from tokengeo.results.data import ResultData
 
 from . import maps
 from .explorer import asset, explorer
+from .passages import NOTICE, without_passages
 
 SIGNATURE = '<meta name="generator" content="tokengeo'
 SOURCE_KEYS = ("model", "kind", "revision", "layer", "latent_dimension", "metric")
@@ -47,7 +48,7 @@ def check_destination(path: Path) -> None:
     check_writable(path.parent)
 
 
-def write_report(path: str | Path, parts: Sequence[Part], tsne: bool = False) -> Path:
+def write_report(path: str | Path, parts: Sequence[Part], tsne: bool = False, quote: bool = False) -> Path:
     import jinja2
 
     check_destination(path := Path(path).expanduser())
@@ -57,8 +58,8 @@ def write_report(path: str | Path, parts: Sequence[Part], tsne: bool = False) ->
     page = template.render(
         version=__version__,
         style=asset("report.css"),
-        compared=compare(parts[0].result, parts[1].result) if len(parts) > 1 else None,
-        sources=[_described(part, tsne) for part in parts],
+        compared=compared(parts[0].result, parts[1].result) if len(parts) > 1 else None,
+        sources=[_described(part, tsne, quote) for part in parts],
         most_hubs=MOST_HUBS,
         tsne=tsne,
     )
@@ -67,15 +68,16 @@ def write_report(path: str | Path, parts: Sequence[Part], tsne: bool = False) ->
     return path
 
 
-def _described(part: Part, tsne: bool) -> dict[str, Any]:
+def _described(part: Part, tsne: bool, quote: bool) -> dict[str, Any]:
     """What the template says of one source."""
-    result, summary = part.result, part.result.summary
+    result, summary = part.result if quote else without_passages(part.result), part.result.summary
     dimensions = {f"{name} dimension": result.tokens[f"{name}_dimension"].to_numpy() for name in ("fiber", "base")}
     hubs = summary.get("hubs", [])
     return {
         "name": wording.source_of(summary),
         "summary": summary,
         "findings": [wording.description(summary), *wording.findings(result), wording.lacks(result)],
+        "notice": "" if result is part.result else NOTICE,
         "papers_findings": wording.findings(part.paper) if part.paper else [],
         "histograms": svg.histograms(dimensions),
         "clump": wording.counted(len(hubs), "point"),

@@ -78,7 +78,7 @@ def _data(result: ResultData, layout: pd.DataFrame | None, paper: ResultData | N
         "titles": wording.GROUPS,
         "groups": groups,
         "hubs": [place[token] for token in summary.get("hubs", ()) if token in place],
-        "rejects": (by_point.rejects_manifold.eq(True).astype(int) + by_point.rejects_bundle.eq(True)).tolist(),
+        "rejects": by_point.filter(like="rejects").astype(float).sum(axis=1).astype(int).tolist(),
         "families": [[place[token] for token in family] for family in _families(result)],
         "colours": svg.COLOURS,
         **_curves(result, tested, strata),

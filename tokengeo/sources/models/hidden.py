@@ -15,8 +15,9 @@ from tokengeo._util.checks import check_shape
 from tokengeo._util.device import on_device
 from tokengeo._util.parallel import progress
 
+from . import networks
 from .hub import ModelFiles
-from .networks import context_length, load_config, load_network, quietly, require_tokenizer, special_tokens, text_part
+from .networks import context_length, load_config, load_network, quietly, require_tokenizer, text_part
 
 MAX_TEXT_BYTES = 20 * 2**20
 LONGEST_WINDOW = 512
@@ -27,7 +28,7 @@ CONTEXT_TOKENS = 12  # for a tokenizer that does not say where in the text its t
 def read_hidden_states(
     files: ModelFiles, layer: int, text: str | Path, encoding: str = "utf-8-sig", device: str = "auto"
 ) -> Cloud:
-    """A point per token of the text, run in consecutive windows and labelled as `before [token] after`."""
+    """A point per token of the text, run in overlapping windows and labelled as `before [token] after`."""
     content = _read_text(Path(text).expanduser(), encoding)
     config, tokenizer = load_config(files).get_text_config(), require_tokenizer(files)
     if not (depth := getattr(config, "num_hidden_layers", None)):
@@ -39,7 +40,8 @@ def read_hidden_states(
     ids = encoded["input_ids"]
     check_shape((len(ids), config.hidden_size))
 
-    states = on_device(device, partial(_run, files, ids, special_tokens(tokenizer), layer))
+    around = networks.start_tokens(tokenizer, config), networks.special_tokens(tokenizer)[1]
+    states = on_device(device, partial(_run, files, ids, around, layer))
 
     spellings = tokenizer.convert_ids_to_tokens(ids)
     if tokenizer.is_fast:
@@ -66,16 +68,24 @@ def _run(files: ModelFiles, ids: list[int], around: tuple[list[int], list[int]],
     network = network.get_encoder() if network.config.is_encoder_decoder else text_part(network)
     before, after = around
     states = []
-    for span in progress(spans(len(ids), _longest_window(network) - len(before) - len(after)), "Running the model"):
-        window = torch.tensor([before + ids[span] + after], device=device)
+    for seen, kept in progress(_windows(len(ids), _longest_window(network) - len(before + after)), "Running the model"):
+        window = torch.tensor([before + ids[seen] + after], device=device)
         try:
             hidden = network(input_ids=window, output_hidden_states=True).hidden_states[layer]
         except (TypeError, ValueError, AttributeError, IndexError) as error:
             raise ValueError(f"{files.name} does not run on text alone ({error}). Use a language model.") from error
         if hidden.shape[:-1] != window.shape:
             raise ValueError(f"Layer {layer} of {files.name} is not one vector per token. Try another layer.")
-        states.append(hidden[0, len(before) : hidden.shape[1] - len(after)].cpu().numpy())
+        states.append(hidden[0, len(before) :][kept.start - seen.start : kept.stop - seen.start].cpu().numpy())
     return np.concatenate(states)
+
+
+def _windows(count: int, room: int) -> list[tuple[slice, slice]]:
+    """The tokens that each window sees, and those that it gives points for: its middle half, far from either cut."""
+    margin = room // 4
+    kept = spans(count, count if count <= room else room - 2 * margin)
+    starts = (max(min(span.start - margin, count - room), 0) for span in kept)
+    return [(slice(start, start + room), span) for start, span in zip(starts, kept)]
 
 
 def _longest_window(network: Any) -> int:

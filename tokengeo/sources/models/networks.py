@@ -112,3 +112,12 @@ def special_tokens(tokenizer: Any) -> tuple[list[int], list[int]]:
     encoded = tokenizer("a", return_special_tokens_mask=True)
     ids, added = encoded["input_ids"], encoded["special_tokens_mask"]
     return ids[: added.index(0)], ids[len(ids) - added[::-1].index(0) :]
+
+
+def start_tokens(tokenizer: Any, config: Any) -> list[int]:
+    """What the tokenizer puts before a text, or else the model's start token, if it has one.
+
+    A model's first position is unlike all the others, and can drown the token that stands there.
+    """
+    known: Any = (tokenizer.bos_token_id, getattr(config, "bos_token_id", None))
+    return special_tokens(tokenizer)[0] or [each for each in known if each in range(len(tokenizer))][:1]

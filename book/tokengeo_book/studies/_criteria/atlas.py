@@ -34,7 +34,7 @@ def _several_peaks(cloud: Cloud, result: Result, opening: str, seed: int) -> Che
     found = f"{opening} {_peaks_in_words(everywhere)}."
     if not len(central):
         return Check(len(everywhere) > 1, found)
-    rest = fibertest(cloud, precision=cloud.provenance["precision"], exclude=central, sample=SAMPLE, seed=seed)
+    rest = fibertest(cloud, "paper", precision=cloud.provenance["precision"], exclude=central, sample=SAMPLE, seed=seed)
     remaining = peaks(rest.tokens.fiber_dimension)
     found += f" Without the {len(central):,} points at its centre it has {_peaks_in_words(remaining)}."
     several = {len(everywhere) > 1, len(remaining) > 1}
@@ -47,7 +47,7 @@ def several_peaks(cloud: Cloud, result: Result, seed: int = 0) -> Trial:
     control = load(np.vstack([outer, 0.05 * inner]))
     return Trial(
         _several_peaks(cloud, result, "The fiber dimension has", seed),
-        _several_peaks(control, fibertest(control), "a sphere with a clump inside has", seed),
+        _several_peaks(control, fibertest(control, "paper"), "a sphere with a clump inside has", seed),
     )
 
 
@@ -81,7 +81,7 @@ def cluster_of(kind: str, layout: pd.DataFrame, dimension: pd.Series, words: Voc
 
     places, ids = layout[["x", "y"]].to_numpy(), layout.token_id.to_numpy()
     sphere = shapes.sphere(min(len(layout), 10_000), seed=seed).points
-    on_sphere = lowest(fibertest(sphere).tokens.fiber_dimension)
+    on_sphere = lowest(fibertest(sphere, "paper").tokens.fiber_dimension)
     controls = [
         check(places, lowest(-dimension)[layout.index], ids, "the highest dimensions"),
         check(sphere, on_sphere, np.random.default_rng(seed).choice(ids, len(sphere)), "A sphere's lowest"),

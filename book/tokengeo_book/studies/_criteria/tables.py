@@ -20,7 +20,7 @@ Run = dict[str, Any]
 def control_run(cloud: Cloud, result: Result, words: Vocabulary) -> Run:
     """The same test with windows two ranks wider."""
     settings = {name: result.summary[name] for name in ("alpha", "ranks", "max_strata", "precision")}
-    other = fibertest(cloud, window=result.summary["window"] + 2, **settings)
+    other = fibertest(cloud, "paper", window=result.summary["window"] + 2, **settings)
     return {"summary": other.summary, "violations": bundle_violations(other, words)}
 
 

@@ -1,0 +1,26 @@
+"""`compare`: two results, or two sources under the default test."""
+
+from pathlib import Path
+from typing import Any
+
+from ._fibertest import fibertest
+from .results.comparison import Comparison, as_result, compared
+from .results.data import ResultData
+from .results.files import is_saved_result
+
+
+def compare(a: Any, b: Any) -> Comparison:
+    """Do the same tokens reject in two results, and do their dimensions go together?
+
+    Tokens are matched by their text, so the vocabularies may differ, and `Ġthe` matches `▁the`.
+
+    Args:
+        a: A result of `fibertest`, the folder that one was saved in, or a source to test with the default settings.
+        b: Another.
+    """
+    return compared(_tested(a), _tested(b))
+
+
+def _tested(given: Any) -> ResultData:
+    is_result = isinstance(given, ResultData) or (isinstance(given, str | Path) and is_saved_result(given))
+    return as_result(given) if is_result else fibertest(given)

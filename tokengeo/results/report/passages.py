@@ -1,0 +1,24 @@
+"""A report is for sending, so it quotes no passage of the user's text or table unless that is asked for."""
+
+import pandas as pd
+
+from tokengeo.results.data import ResultData
+
+MOST_WORDS, MOST_CHARACTERS = 3, 40  # of a label that is a name, and no passage
+TEXT_SHARE = 0.1  # a column with so many passages is one of text, and its short cells are private too
+NOTICE = "Labels that quote the source are left out, and those points go by their numbers."
+
+
+def without_passages(result: ResultData) -> ResultData:
+    """The result itself, if it has none. Even the bare tokens of hidden states go, since in order they are the text."""
+    labels, kind = result.names.labels, result.summary["kind"]
+    private = labels.map(lambda label: len(label.split()) > MOST_WORDS or len(label) > MOST_CHARACTERS)
+    if kind == "hidden states" or private.mean() >= TEXT_SHARE:
+        private[:] = True
+    if kind not in ("points", "hidden states") or not private.any():
+        return result
+    noun = "row" if kind == "points" else "position"
+    labels = labels.mask(private, pd.Series([f"{noun} {number}" for number in labels.index], labels.index))
+    tokens = result.tokens.drop(columns=["bare_token", "context"], errors="ignore")
+    tokens["token"] = labels.loc[tokens.token_id].to_numpy()
+    return ResultData(result.summary, result.strata, tokens, result.radii, result.neighbour_ids, labels, result.cloud)
