@@ -247,8 +247,11 @@ keep(
 # without that clump. Here is that answer beside this page's.
 
 # %%
-default = tg.fibertest(stored, metric=metric, sample=sample, seed=seed)
-show(manifold.side_by_side({"this page": result, "the default": default}))
+try:
+    default = tg.fibertest(stored, metric=metric, sample=sample, seed=seed)
+    show(manifold.side_by_side({"this page": result, "the default": default}))
+except ValueError as refusal:  # as for too few points
+    print(refusal)
 
 # %% [markdown]
 # ## Figure 6: whole curves
