@@ -55,7 +55,8 @@ warnings.filterwarnings("ignore", ".* hubs are in most")  # we leave them in on 
 #
 # 1. Among the 1,000 points nearest the middle, take the eight that lie closest together. Their mean is the centre.
 # 2. Take a ball around it, half as wide as the median distance from it, or up to 0.9 as wide if need be. The ball is
-#    *tight* if most of its points lie within 0.7 of its radius. In a smooth cloud, most lie near its rim.
+#    *tight* if most of its points lie within 0.7 of its radius. In a smooth cloud, most lie near its rim. A ball with
+#    over 15% of all the points counts only if they are all but equal.
 # 3. A tight ball is a clump if at least a tenth of the other points have its centre among their 200 nearest. In a cloud
 #    of under 50,000 points, where that is easier, it takes up to half.
 #

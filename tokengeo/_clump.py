@@ -26,6 +26,7 @@ CENTRAL = 1000  # points nearest the middle, among which a group's core is looke
 MOST_MISSES = 3  # cores that lead to no clump, after which the search ends
 RADII = np.linspace(0.5, 0.9, 9)  # of a group, as shares of the median distance from its centre
 INNER = 0.7  # a tight group has most of its points within this share of its radius
+LARGE, INNER_IF_LARGE = 0.15, 0.1  # a group of so many of the points is data, unless they are all but equal
 WITNESSES = 200  # points whose neighbourhoods are looked into
 LARGEST_NEIGHBOURHOOD, NEIGHBOURHOOD_SHARE = 200, 1 / 50  # of all the points
 LEAST_REACH, TIMES_CHANCE = 0.1, 25  # a clump is in this share of the neighbourhoods, and so many times a fair share
@@ -78,8 +79,8 @@ def _tight_group(distance: np.ndarray, free: np.ndarray) -> np.ndarray:
     """The smallest ball that is tight, if there is one. In a smooth cloud most of a ball lies near its rim instead."""
     for radius in RADII * np.median(distance[free & (distance > 0)] if distance[free].any() else 0):
         group = free & (distance < radius)
-        most = (1 + group.mean()) / 2  # a large group must be tighter, or a cloud's short vectors would pass for one
-        if group.sum() >= FEWEST and (distance[group] < INNER * radius).mean() > most:
+        inner = INNER if group.mean() < LARGE else INNER_IF_LARGE
+        if group.sum() >= FEWEST and (distance[group] < inner * radius).mean() > 1 / 2:
             return group
     return np.zeros_like(free)
 

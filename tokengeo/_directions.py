@@ -12,7 +12,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from ._clump import clump_rows
-from ._selection import leaves_out_hubs, nearest_kept, select
+from ._selection import leaves_out_hubs, nearest_kept, once_each, select
 from ._tokens import Tokens
 from ._util.blocks import release_pages, spans
 from ._util.checks import check_count
@@ -46,7 +46,7 @@ def directions(
 
     Args:
         source: Anything that `load` takes, or the result of `probe`.
-        k: How many neighbours, by Euclidean distance. Duplicates of the point have no direction, and do not count.
+        k: How many neighbours, by Euclidean distance. Equal rows count once, and share their scores.
         tokens: Score these tokens only, by text or id, against all points.
         sample: Score this many random tokens, in the same way.
         seed: For `sample`.
@@ -58,13 +58,14 @@ def directions(
     k, cloud = check_count("k", k, 2), load(source, device=device, **options)
     without_hubs, exclude = leaves_out_hubs(exclude, keep_hubs)
     chosen = select(cloud, tokens, exclude, clump_rows(cloud.points) if without_hubs else np.arange(0), sample, seed)
-    if k >= (count := len(cloud.points) - len(chosen.dropped)):
-        raise ValueError(f"k={k} needs more than {k} points, but there are {count}. Lower k.")
+    distinct, places = once_each(cloud.points, chosen, "euclidean")
+    if k >= (count := len(cloud.points) - len(distinct.dropped)):
+        raise ValueError(f"k={k} needs more than {k} distinct points, but there are {count}. Lower k.")
     if cloud.points.shape[1] <= tree.MAX_WIDTH and device in ("auto", "cpu"):
-        ids = tree.nearest_ids(cloud.points, chosen.tested, chosen.dropped, k + 1)
+        ids = tree.nearest_ids(cloud.points, distinct.tested, distinct.dropped, k + 1)
     else:
-        ids = nearest_kept(cloud.points, chosen, k + 1, "euclidean", device).ids
-    table = direction_scores(cloud.points, ids)
+        ids = nearest_kept(cloud.points, distinct, k + 1, "euclidean", device).ids
+    table = direction_scores(cloud.points, ids).iloc[places].reset_index(drop=True)
     table.loc[~table.enough, ["dimension", "edge", "crossing"]] = np.nan
     table.insert(0, "token_id", cloud.token_ids[chosen.tested])
     table.insert(1, "token", [cloud.labels[row] for row in chosen.tested])

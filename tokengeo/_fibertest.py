@@ -10,7 +10,7 @@ import pandas as pd
 
 from ._cloud import PRECISIONS, Cloud
 from ._clump import clump_rows
-from ._selection import Selection, first_copies, leaves_out_hubs, nearest_kept, select
+from ._selection import leaves_out_hubs, nearest_kept, once_each, select
 from ._settings import POINTS_PER_RANK, Settings
 from ._tokens import Tokens
 from ._util.blocks import row_blocks, spans
@@ -73,11 +73,10 @@ def fibertest(
     cloud = cloud.rounded(precision or _usual_precision(cloud, method))
     chosen = select(cloud, tokens, exclude, hubs if without_hubs else hubs[:0], sample, seed)
 
-    # Each distinct point is counted and judged once.
-    rows = np.arange(len(cloud.points))
-    original = first_copies(cloud.points, chosen.dropped) if method == "calibrated" else rows
-    uncounted = np.union1d(chosen.dropped, rows[original != rows])
-    distinct, count = Selection(np.unique(original[chosen.tested]), uncounted), len(rows) - len(uncounted)
+    distinct, places = chosen, np.arange(len(chosen.tested))
+    if method == "calibrated":
+        distinct, places = once_each(cloud.points, chosen, metric)
+    count = len(cloud.points) - len(distinct.dropped)
     settings = settings.for_count(count, fit_ranks=ranks is None)
     near = nearest_kept(cloud.points, distinct, settings.ranks[1], metric, device)
     strata, adjusted = _detect(near.radii, settings)
@@ -86,11 +85,10 @@ def fibertest(
     for caution in cautions:
         warnings.warn(caution, stacklevel=2)
 
-    # Its copies then get its verdict.
     radii, neighbour_ids = near.radii, cloud.token_ids.astype(np.int32)[near.ids]
-    if not np.array_equal(distinct.tested, original[chosen.tested]):
-        each = np.searchsorted(distinct.tested, original[chosen.tested])
-        strata, adjusted, radii, neighbour_ids = strata.at(each), adjusted[each], radii[each], neighbour_ids[each]
+    if not np.array_equal(distinct.tested, chosen.tested):  # each copy gets the verdict
+        strata, adjusted = strata.at(places), adjusted[places]
+        radii, neighbour_ids = radii[places], neighbour_ids[places]
     neighbour_ids[:, 0] = cloud.token_ids[chosen.tested]
 
     labels = pd.Series(cloud.labels, cloud.token_ids)
@@ -103,8 +101,8 @@ def fibertest(
         **verdicts.table1_row(by_stratum),
         **asdict(settings),
         "ranks": list(settings.ranks),
-        "points": len(rows) - len(chosen.dropped),
-        "duplicates": len(uncounted) - len(chosen.dropped),
+        "points": len(cloud.points) - len(chosen.dropped),
+        "duplicates": len(distinct.dropped) - len(chosen.dropped),
         "latent_dimension": cloud.points.shape[1],
         "exclude": cloud.token_ids[chosen.dropped].tolist(),
         "exclude_rule": "hubs" if without_hubs else None,

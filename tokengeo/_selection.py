@@ -54,14 +54,22 @@ def select(
     return Selection(seeded_sample(tested, sample, seed), dropped)
 
 
-def first_copies(points: np.ndarray, dropped: np.ndarray) -> np.ndarray:
-    """For each row, the first one with the same values that is not dropped; −1 for a row that is."""
-    hashes = [xxh3_128_digest(row) for _, block in row_blocks(points) for row in block + 0]  # + 0 makes −0 into 0
+def once_each(points: np.ndarray, chosen: Selection, metric: str) -> tuple[Selection, np.ndarray]:
+    """The selection without the rows that repeat an earlier one, and each tested row's place among those tested now."""
+    hashes = [xxh3_128_digest(row) for _, block in row_blocks(points) for row in _as_compared(block, metric)]
     first: dict[bytes, int] = {}
-    originals = np.full(len(points), -1)
-    for row in np.setdiff1d(np.arange(len(points)), dropped).tolist():
-        originals[row] = first.setdefault(hashes[row], row)
-    return originals
+    rows, original = np.arange(len(points)), np.full(len(points), -1)
+    for row in np.setdiff1d(rows, chosen.dropped).tolist():
+        original[row] = first.setdefault(hashes[row], row)
+    tested, places = np.unique(original[chosen.tested], return_inverse=True)
+    return Selection(tested, rows[original != rows]), places
+
+
+def _as_compared(block: np.ndarray, metric: str) -> np.ndarray:
+    if metric == "cosine":  # a row's multiples are equal to it, up to float64's rounding
+        largest = np.abs(block).max(axis=1, keepdims=True).astype(np.float64)
+        block = (block / np.where(largest > 0, largest, 1)).astype(np.float32)
+    return block + 0  # which makes −0 into 0
 
 
 def nearest_kept(points: np.ndarray, chosen: Selection, k: int, metric: str, device: str) -> Neighbours:

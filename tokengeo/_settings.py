@@ -50,8 +50,8 @@ class Settings:
         if fit_ranks and self.method == "calibrated":
             if count < (fewest := POINTS_PER_RANK * (low + self.least_span)):
                 raise ValueError(
-                    f"{count:,} distinct points are too few: the test needs {fewest}, so that no neighbourhood holds "
-                    "more than a tenth of them. Add points."
+                    f"{count:,} distinct points are too few, not counting any hubs or excluded ones. The test needs "
+                    f"{fewest}, so that no neighbourhood holds more than a tenth of them. Add points."
                 )
             return replace(self, ranks=(low, min(high, count // POINTS_PER_RANK)))
         if count < high:

@@ -17,7 +17,7 @@ def with_clump(size, scale=0.05):
 
 
 @pytest.mark.parametrize(
-    ("size", "scale"), [(8, 0), (12, 0.05), (60, 0), (60, 0.35), (60, 0.55), (250, 0), (900, 0.05)]
+    ("size", "scale"), [(8, 0), (12, 0.05), (60, 0), (60, 0.35), (60, 0.55), (250, 0), (900, 0.01)]
 )
 def test_the_rule_takes_a_whole_clump_and_nothing_else(size, scale):
     assert clump_rows(with_clump(size, scale)).tolist() == list(range(1500, 1500 + size))
@@ -27,6 +27,10 @@ def test_rows_of_zeros_and_rows_added_at_the_mean_both_go():
     trained = SPHERE + 0.6 * np.eye(201)[0]
     added = trained.mean(axis=0) + 1e-6 * SPHERE[:40]
     assert clump_rows(np.vstack([trained, np.zeros((250, 201)), added])).tolist() == list(range(1500, 1790))
+
+
+def test_a_tight_class_of_half_the_points_is_data():
+    assert not clump_rows(with_clump(1500, 0.3)).size
 
 
 def test_a_tight_family_that_is_nobody_elses_neighbour_stays():
@@ -52,7 +56,7 @@ def test_a_smooth_shape_has_none(name, count):
 
 
 @pytest.mark.parametrize("width", [1, 3, 14, 40, 384])
-@pytest.mark.parametrize("spread", [0, 0.3, 0.8])
+@pytest.mark.parametrize("spread", [0, 0.3, 0.7, 1.0])
 def test_a_gaussian_has_none_even_with_log_normal_lengths(width, spread):
     random = np.random.default_rng(width)
     assert not clump_rows(random.normal(size=(3000, width)) * random.lognormal(0, spread, (3000, 1))).size

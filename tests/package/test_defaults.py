@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import json
 import re
 
 import numpy as np
@@ -79,6 +80,12 @@ def test_equal_rows_count_once_and_share_a_verdict(tokens):
     expected = clean.loc[source[result.tokens.token_id]].drop(columns="token").reset_index(drop=True)
     pd.testing.assert_frame_equal(result.tokens[expected.columns], expected)
     assert result.summary["duplicates"] == 900 and (result.neighbour_ids[:, 0] == result.tokens.token_id).all()
+
+
+def test_under_the_cosine_metric_a_multiple_is_a_copy():
+    points = shapes.gaussian(2000, 4).points
+    result = tg.fibertest(np.vstack([points, 3 * points[:100]]), metric="cosine")
+    np.testing.assert_array_equal(result.tokens.score[:2000], tg.fibertest(points, metric="cosine").tokens.score)
 
 
 def test_a_copy_stands_in_for_an_excluded_row():
@@ -162,3 +169,9 @@ def test_a_report_of_a_table_keeps_its_names_but_not_its_sentences(passages, sho
     held = all_of(result.to_html(tmp_path / "a.html", other=result))
     assert "Vale" not in held and ("new york 700" in held) == shown
     assert ("Vale" in all_of(result.to_html(tmp_path / "a.html", quote=True))) == bool(passages)
+
+
+def test_a_sentence_without_spaces_is_a_passage_too(tmp_path):
+    for label, shown in {"北京": True, "他的检测结果为阳性": False}.items():
+        result = tg.fibertest(pd.DataFrame(PIN[:400], [label] * 400))
+        assert (json.dumps(label) in all_of(result.to_html(tmp_path / "a.html"))) == shown

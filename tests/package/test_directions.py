@@ -83,10 +83,9 @@ def test_a_far_point_does_not_take_a_cloud_of_many_dimensions_for_a_line():
     assert directions(shapes.line(200).points).enough.all()
 
 
-def test_a_point_among_its_duplicates_has_no_score():
-    found = directions(np.vstack([np.zeros((12, 2)), 3 + shapes.disk(30).points]), 10)
-    assert found[SCORES][:12].isna().all(axis=None) and not found.enough[:12].any()
-    assert found[SCORES][12:].notna().all(axis=None)
+def test_equal_rows_count_once():
+    sphere, source = shapes.sphere(1000).points, np.append(np.arange(1000), [7] * 60)
+    np.testing.assert_array_equal(directions(sphere[source])[SCORES], directions(sphere)[SCORES].iloc[source])
 
 
 @pytest.mark.parametrize("dimension", [2, 7], ids=["by the tree", "by all pairs"])

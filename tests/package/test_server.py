@@ -15,6 +15,7 @@ from tiny import QuietHandler, serving
 
 import tokengeo as tg
 from tokengeo.probing import connection
+from tokengeo.sources.probe_runs import checksum
 
 KEY = "made/up+Zq81xKey"
 
@@ -32,6 +33,13 @@ def test_llama_server_agrees_with_the_local_run(program, tiny_gpt2, tiny_llama, 
         with pytest.raises(ValueError, match="'model.gguf' open.*but not its name"):
             tg.probe(tiny_gpt2, tokens=ids, ell=4, server=url)
         served = tg.probe(tiny_gpt2, tokens=ids, ell=4, server=url, served_as="model.gguf")
+        # An earlier release only warned of the name, and recorded the model's own as served_as.
+        state = json.loads((served.folder / "probe.json").read_text())
+        state["settings"]["served_as"] = str(tiny_gpt2)
+        state["checksums"]["probe.json"] = checksum(state["settings"])
+        (served.folder / "probe.json").write_text(json.dumps(state))
+        again = tg.probe(tiny_gpt2, tokens=ids, ell=4, server=url, served_as="model.gguf", out=served.folder)
+        assert again.provenance["served_as"] == str(tiny_gpt2)
         whole = tg.probe(tiny_gpt2, 3, ids, server=url, served_as="model.gguf")
         wider = shutil.copytree(tiny_llama, tmp_path / "wider")
         transformers.AutoConfig.from_pretrained(wider, hidden_size=64).save_pretrained(wider)

@@ -78,6 +78,8 @@ def _resume(folder: Path, settings: dict[str, Any], ids: np.ndarray, respondent:
     if not state["done"]:
         return None  # nothing to lose, and the other files may be missing
     before, stored = state["settings"], probe_runs.read_files(folder, state)
+    if state.get("served") and settings.get("served_as") == state["served"]:  # the same model, by the server's name
+        settings = settings | {"served_as": before["served_as"]}
     names = [name for name in {**before, **settings} if before.get(name) != settings.get(name)]
     changes = [f"{name} was {before.get(name)!r}, now {settings.get(name)!r}" for name in names]
     if stored[TOKENS]["ids"] != ids.tolist():

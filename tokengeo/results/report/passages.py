@@ -1,10 +1,14 @@
 """A report is for sending, so it quotes no passage of the user's text or table unless that is asked for."""
 
+import re
+
 import pandas as pd
 
 from tokengeo.results.data import ResultData
 
 MOST_WORDS, MOST_CHARACTERS = 3, 40  # of a label that is a name, and no passage
+UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff"  # Thai, Chinese and the like: two characters count as a word
+WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
 TEXT_SHARE = 0.1  # a column with so many passages is one of text, and its short cells are private too
 NOTICE = "Labels that quote the source are left out, and those points go by their numbers."
 
@@ -12,7 +16,7 @@ NOTICE = "Labels that quote the source are left out, and those points go by thei
 def without_passages(result: ResultData) -> ResultData:
     """The result itself, if it has none. Even the bare tokens of hidden states go, since in order they are the text."""
     labels, kind = result.names.labels, result.summary["kind"]
-    private = labels.map(lambda label: len(label.split()) > MOST_WORDS or len(label) > MOST_CHARACTERS)
+    private = labels.map(lambda label: len(WORD.findall(label)) > MOST_WORDS or len(label) > MOST_CHARACTERS)
     if kind == "hidden states" or private.mean() >= TEXT_SHARE:
         private[:] = True
     if kind not in ("points", "hidden states") or not private.any():
