@@ -43,7 +43,8 @@ begin()
 # ## The design
 #
 # It was fixed before any outcome was computed, except that the calibrated method now has its default settings. At first
-# we rounded its weights, and removed the 100 most frequent neighbours.
+# we rounded its weights, and removed the 100 most frequent neighbours. Its tokens then came out steadier than their
+# controls on two of the three measures, so that difference hangs on the settings.
 #
 # Tokens
 # : Those that the paper's method rejects, and those that the calibrated method rejects without the

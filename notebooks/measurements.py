@@ -110,10 +110,10 @@ say(
 # %% [markdown]
 # ## Our choice
 #
-# We chose from that search on Pythia-70m, and the package offers the choice as `tg.probe(model, "whitened")`. It has
-# three steps.
+# We chose from that search on Pythia-70m, and the package offers the choice as `tg.probe(model, "whitened")`. That
+# search put nothing before the token, where the figures on this page have the model's start token. There are three steps.
 #
-# 1. Read the centred log-probabilities after the token alone. That is the first half of the coordinates.
+# 1. Read the centred log-probabilities after the token. That is the first half of the coordinates.
 # 2. Read them after each of four short prefixes and the token, and average the four readings. That is the second half.
 # 3. Whiten each half to the power 0.7, scale it to unit length, and join the two end to end.
 #

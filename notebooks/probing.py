@@ -115,7 +115,8 @@ say(
 # rank 50. The paper gives no ranks. We fit the fiber from rank 10 to the top, and the base from there to four times
 # that rank. We set that rule from the embeddings, when we already knew Pythia-70m's median probed dimension and before
 # we had probed DistilGPT2's vocabulary. Figure 4 shows how much hangs on it. In this study, *the clump* is every token
-# under 60% as far from the mean as the median token. That is within a tenth of the count that `tg.hubs` gives.
+# under 60% as far from the mean as the median token. For the book's two stand-ins, that count is within a tenth of
+# the one that `tg.hubs` gives.
 #
 # The *probed* dimension is one slope under Option 1, since the paper finds no corner in the probed curves. It runs from
 # rank 10 to four times the size of the clump, or to 199 if that is more.

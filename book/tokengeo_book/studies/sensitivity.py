@@ -36,8 +36,12 @@ def by_precision(
     }
 
 
-def by_setting(cloud: Cloud, name: str, values: Iterable[Any], **settings: Any) -> dict[str, Result]:
-    return {f"{name} = {value}": fibertest(cloud, "paper", **settings, **{name: value}) for value in values}
+def by_setting(
+    cloud: Cloud, name: str, values: Iterable[Any], method: str = "paper", **settings: Any
+) -> dict[str, Result]:
+    return {
+        f"{name} = {value}": fibertest(cloud, method, keep_hubs=True, **settings, **{name: value}) for value in values
+    }
 
 
 def compared(results: Mapping[str, Result], reference: Result) -> pd.DataFrame:
