@@ -111,7 +111,8 @@ say(
 # ## Our choice
 #
 # We chose from that search on Pythia-70m, and the package offers the choice as `tg.probe(model, "whitened")`. That
-# search put nothing before the token, where the figures on this page have the model's start token. There are three steps.
+# search put nothing before the token, where the figures on this page have the model's start token.
+# There are three steps.
 #
 # 1. Read the centred log-probabilities after the token. That is the first half of the coordinates.
 # 2. Read them after each of four short prefixes and the token, and average the four readings. That is the second half.

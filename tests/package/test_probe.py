@@ -82,9 +82,9 @@ def test_whitening_equalises_spread_and_ignores_empty_directions(tiny_gpt2):
     rng = np.random.default_rng(0)
     points = (rng.normal(size=(500, 3)) * [1, 10, 100] @ rng.normal(size=(3, 8))).astype(np.float32)
     np.testing.assert_allclose(np.linalg.svd(whiten(points, 1), compute_uv=False), [1, 1, 1, 0, 0, 0, 0, 0], atol=1e-6)
-    with pytest.raises(ValueError, match="needs 1,200"):
-        tg.probe(tiny_gpt2, "whitened")
-    probed = tg.probe(tiny_gpt2, "whitened", ell=100)
+    with pytest.raises(ValueError, match="needs 64"):
+        tg.probe(tiny_gpt2, "whitened", range(63))
+    probed = tg.probe(tiny_gpt2, "whitened")
     np.testing.assert_allclose(np.linalg.norm(probed.points, axis=1), np.sqrt(2), rtol=1e-5)
 
 

@@ -135,8 +135,8 @@ def _prefixes(prefix: str | Sequence[int] | None, plan: Plan, subject: Any) -> l
 def _check_fit(plan: Plan, config: Any, context: int, prefix_length: int, d: float | None, count: int) -> None:
     if prefix_length + plan.m > context:
         raise ValueError(f"The prefix and m={plan.m} need {prefix_length + plan.m} positions; the model has {context}.")
-    if plan.option == "whitened" and count < (width := plan.width(config.vocab_size)):
-        raise ValueError(f"Whitening is fitted to the probed tokens, and needs {width:,}. Probe more, or lower ell.")
+    if plan.option == "whitened" and count < (fewest := 2 * min(plan.ell or 0, config.hidden_size)):  # twice the rank
+        raise ValueError(f"Whitening is fitted to the probed tokens, and needs {fewest:,} of them. Probe more.")
     if d is not None:
         positions = 1 if plan.option == 2 else plan.m  # a mean is one reading
         ell = plan.ell or config.vocab_size
