@@ -14,7 +14,9 @@ from tokengeo.counting import Neighbours, neighbours
 from tokengeo.probing import probe
 from tokengeo.probing.columns import probe_columns
 from tokengeo.probing.plan import OTHER_PREFIXES
+from tokengeo.probing.subject import Subject
 from tokengeo.sources.loading import load
+from tokengeo.sources.models.hub import locate
 from tokengeo.sources.whitening import STRENGTH, on_sphere, whiten, whitened_halves
 from tokengeo_book.records import identity, recorded
 
@@ -91,7 +93,9 @@ def compare(
 def candidates(model: str, ids: np.ndarray) -> dict[str, np.ndarray]:
     """The measurements tried, from the paper's Option 3 to the one that `probe` offers."""
     plain = probe(model, "log", ids).points
-    others = [probe(model, "log", ids, prefix=text).points for text in OTHER_PREFIXES]
+    subject = Subject.read(locate(model))
+    openings = subject.tokenizer(list(OTHER_PREFIXES), add_special_tokens=False)["input_ids"]
+    others = [probe(model, "log", ids, prefix=subject.usual_prefix + opening).points for opening in openings]
     smooth = probe(model, "log", ids, m=3, feedback="expected").points
     return {
         "Option 3": probe(model, 3, ids).points,
