@@ -62,7 +62,7 @@ def test_the_solved_lab_finds_what_its_answers_say(ran):
     assert 0.05 < (found["p_sphere"] < 1).mean() < 0.1 and found["holm"](found["p_sphere"]).min() < 0.001
     assert (found["p_gpt2"] < 1).mean() > 0.5
     assert found["share"][found["near"].ids[found["token"], 25:75]].mean() > 0.8  # the plateau is made of hubs
-    assert found["outcomes"]["100 hubs"] < 5 and abs(found["outcomes"]["100 random tokens"] - 68) < 5
+    assert found["outcomes"]["64 hubs"] < 5 and abs(found["outcomes"]["random tokens"] - 68) < 5
 
 
 @pytest.mark.slow

@@ -99,8 +99,8 @@ def manifold_tests(model: str, prompts: int, seed: int = 0, again: bool = False)
     def run() -> dict[str, Any]:
         spaces = load(model, embedding="output"), probe_columns(model, prompts, seed=seed)
         rows = []
-        for method, exclude in [("paper", ()), ("calibrated", "hubs")]:
-            results = [fibertest(space, method, exclude=exclude) for space in spaces]
+        for method in ("paper", "calibrated"):
+            results = [fibertest(space, method, ranks=(10, 200)) for space in spaces]
             summary = compare(*results).summary
             counts = [summary[name] for name in ("rejected_a", "rejected_b", "rejected_both", "expected_by_chance")]
             rows.append((method, *counts))
