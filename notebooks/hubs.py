@@ -43,7 +43,7 @@ from tokengeo_book.studies import sensitivity
 from tokengeo_book.tokens import named, seeded_sample, whole_vocabulary
 
 begin()
-warnings.filterwarnings("ignore", ".* hubs are in most")  # we leave them in on purpose
+warnings.filterwarnings("ignore", ".* hubs are in many")  # we leave them in on purpose
 
 # %% [markdown]
 # ## Everybody's neighbours

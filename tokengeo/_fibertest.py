@@ -172,6 +172,6 @@ def _cautions(radii: np.ndarray, settings: Settings, count: int, hubs_left_in: n
             yield f"ranks reach {high / count:.0%} of the points. Past a tenth, curvature passes for a change of slope."
         return
     if len(hubs_left_in) >= calibrated.SMALLEST_WINDOW:  # fewer make no step that a window could see
-        yield f"{len(hubs_left_in):,} hubs are in most neighbourhoods, and the paper's method leaves them in."
+        yield f"{len(hubs_left_in):,} hubs are in many neighbourhoods, and the paper's method leaves them in."
     if skipping := ((radii[:, low:] > 0) & (radii[:, low:] <= SMALLEST_RADIUS)).any(axis=1).sum():
         yield f"{skipping:,} points have radii of {SMALLEST_RADIUS} or less, which the paper's method skips."

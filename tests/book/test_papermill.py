@@ -85,3 +85,11 @@ def test_gpt2_gives_both_published_tables_and_the_scorecards_control_gives_neith
     run = {"summary": result.summary, "violations": violations, "control": tables.control_run(gpt2, result, words)}
     for trial in (tables.counts(run), tables.violations(run)):
         assert trial.result.passed and not trial.control.passed
+
+
+def test_the_advice_pages_recorded_row_for_gpt2_is_what_the_default_gives(gpt2):
+    lines = (ROOT / "book" / "limits" / "advice.md").read_text("utf-8").splitlines()
+    (row,) = (line.replace(",", "").split("|")[2:-1] for line in lines if line.startswith("| gpt2 |"))
+    summary = tg.fibertest(gpt2).summary
+    computed = [len(gpt2.points), len(summary["hubs"]), summary["manifold_tokens"], round(summary["fiber_median"])]
+    assert list(map(int, row)) == computed

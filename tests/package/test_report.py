@@ -84,7 +84,7 @@ def check_gpt2s_explorer(tab, result):
     assert_shows(tab, result.explain(strongest))
 
 
-@pytest.mark.filterwarnings("ignore:.*hubs are in most")
+@pytest.mark.filterwarnings("ignore:.*hubs are in many")
 def test_the_explorer_says_of_gpt2s_tokens_what_explain_does(gpt2, opened, tmp_path):
     result = tg.fibertest(gpt2, "paper", tokens=[" Xan", " Monday", "$", *range(100, 50_000, 250)])
     tab = opened(result.to_html(tmp_path / "gpt2.html"))
