@@ -35,7 +35,7 @@ import pandas as pd
 
 import tokengeo as tg
 from tokengeo_book.page import begin, say, show
-from tokengeo_book.plots import charts, scatter
+from tokengeo_book.plots import panels, scatter
 from tokengeo_book.studies import manifold, projections
 from tokengeo_book.tokens import kinds_of, named, whole_vocabulary
 
@@ -73,11 +73,8 @@ say(f"**{plain(published.title(model))}** is {published.role(model)}.")
 # > **Control.** A smooth sphere with a clump at its centre must not pass.
 
 # %%
-dimensions = {
-    "fiber (first stratum)": tokens.fiber_dimension,
-    "base (second)": tokens.base_dimension,
-}
-charts.dimension_histograms(dimensions, latent=cloud.points.shape[1])
+(ax,) = panels()
+result.plot(ax=ax)
 plt.show()
 print(f"{tokens.base_dimension.isna().mean():.0%} of the tokens have no second stratum")
 

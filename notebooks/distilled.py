@@ -144,7 +144,7 @@ say(
 # Nor does a kept rejection become a {term}`singularity` by being kept: a tight family of tokens is just as durable.
 # [The next chapter](gallery) takes up that difference.
 #
-# To compare two models of your own, and get the answer as one file, see [Asking about a token](../use/asking).
+# To compare two models of your own, and get the answer as one file, see [Auditing a model](../use/asking).
 #
 # ## Exercises
 #

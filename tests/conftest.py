@@ -62,11 +62,15 @@ def program():
 
 
 @pytest.fixture(scope="module")
-def browser(program):
+def browser(program, request):
+    """Chromium, unless a test asks for Firefox as this fixture's parameter."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as driver:
-        path = program("chromium", "chromium-browser", "google-chrome")
-        browser = driver.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
+        if getattr(request, "param", None) == "firefox":
+            browser = driver.firefox.launch(channel="moz-firefox", executable_path=program("firefox-esr", "firefox"))
+        else:
+            path = program("chromium", "chromium-browser", "google-chrome")
+            browser = driver.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
         yield browser
         browser.close()

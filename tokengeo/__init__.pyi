@@ -4,6 +4,8 @@ from ._clump import hubs as hubs
 from ._compare import compare as compare
 from ._directions import directions as directions
 from ._fibertest import fibertest as fibertest
+from ._layers import layers as layers
+from ._undertrained import undertrained as undertrained
 from ._util.version import __version__ as __version__
 from .bounds import (
     Bound as Bound,

@@ -5,6 +5,7 @@ tokens do that training never moved, enters nearly every ball at one radius, and
 The rule looks at the points' values alone: not at a sample, the order of the rows or the settings of a test.
 """
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -27,23 +28,39 @@ MOST_MISSES = 3  # cores that lead to no clump, after which the search ends
 RADII = np.linspace(0.5, 0.9, 9)  # of a group, as shares of the median distance from its centre
 INNER = 0.7  # a tight group has most of its points within this share of its radius
 LARGE, INNER_IF_LARGE = 0.15, 0.1  # a group of so many of the points is data, unless they are all but equal
+FRINGE = 0.6  # as a share of the median distance
 WITNESSES = 200  # points whose neighbourhoods are looked into
 LARGEST_NEIGHBOURHOOD, NEIGHBOURHOOD_SHARE = 200, 1 / 50  # of all the points
 LEAST_REACH, TIMES_CHANCE = 0.1, 25  # a clump is in this share of the neighbourhoods, and so many times a fair share
 
 
-def clump_rows(points: np.ndarray) -> np.ndarray:
-    """The rows of the hubs, in ascending order."""
+@dataclass(frozen=True)
+class Clump:
+    rows: np.ndarray  # of the hubs, in ascending order
+    distance: np.ndarray  # of every point from its centre, where the median is 1; without a clump, from the middle
+
+    @property
+    def fringe(self) -> np.ndarray:
+        """The rows that lie just outside it."""
+        return np.setdiff1d(np.flatnonzero(self.distance < FRINGE), self.rows) if len(self.rows) else self.rows
+
+
+def find_clump(points: np.ndarray) -> Clump:
     if points.size <= SMALL:
         return _search(points)
-    return cached("clump", CODE, [fingerprint(points)], lambda: {"rows": _search(points)})["rows"]
+    return Clump(**cached("clump", CODE, [fingerprint(points)], lambda: vars(_search(points))))
 
 
-def _search(points: np.ndarray) -> np.ndarray:
+def clump_rows(points: np.ndarray) -> np.ndarray:
+    return find_clump(points).rows
+
+
+def _search(points: np.ndarray) -> Clump:
     """The clump may have several parts, such as rows of zeros beside tokens that were added at the mean."""
     scale = Centring.around(points).scale
     from_middle = _distances(points, _middle(points, scale))
     in_clump, tried, misses = np.zeros(len(points), bool), np.zeros(len(points), bool), 0
+    from_parts = []
     while misses < MOST_MISSES and (~tried).sum() > FEWEST:
         central = np.flatnonzero(~tried)[from_middle[~tried].argsort()[:CENTRAL]]
         near = neighbours(take(points, central), FEWEST, device="cpu", cache=False)
@@ -53,11 +70,13 @@ def _search(points: np.ndarray) -> np.ndarray:
         group = _tight_group(distance, ~tried)
         if group.any() and _is_frequent(points, centre, distance, others=~in_clump & ~group):
             in_clump |= group
+            from_parts.append(distance)
             tried, misses = in_clump.copy(), 0  # this part may have hidden another
         else:
             tried |= group
             tried[core], misses = True, misses + 1
-    return np.flatnonzero(in_clump)
+    nearest = np.min(from_parts or [from_middle], axis=0)
+    return Clump(np.flatnonzero(in_clump), nearest / (np.median(nearest[~in_clump]) or 1))
 
 
 def _distances(points: np.ndarray, centre: Centring) -> np.ndarray:

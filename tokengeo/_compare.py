@@ -10,9 +10,10 @@ from .results.files import is_saved_result
 
 
 def compare(a: Any, b: Any) -> Comparison:
-    """Do the same tokens reject in two results, and do their dimensions go together?
+    """What changed from one result to another: each token's neighbours, the clump, the rejections and the dimensions.
 
-    Tokens are matched by their text, so the vocabularies may differ, and `Ġthe` matches `▁the`.
+    Tokens are matched by their text, so the vocabularies may differ, and `Ġthe` matches `▁the`. Points without
+    labels are matched by row.
 
     Args:
         a: A result of `fibertest`, the folder that one was saved in, or a source to test with the default settings.

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from ._cloud import PRECISIONS, Cloud
-from ._clump import clump_rows
+from ._clump import find_clump
+from ._detection import detect
 from ._selection import leaves_out_hubs, nearest_kept, once_each, select
 from ._settings import POINTS_PER_RANK, Settings
 from ._tokens import Tokens
-from ._util.blocks import row_blocks, spans
+from ._util.blocks import row_blocks
 from ._util.checks import check_choice
-from ._util.parallel import in_parallel
 from ._util.version import __version__
-from .detectors import calibrated, cfar, verdicts
+from .detectors import calibrated, verdicts
 from .detectors.curves import SMALLEST_RADIUS, Strata
 from .results.result import Result
 from .sources.loading import load
@@ -69,7 +69,8 @@ def fibertest(
     without_hubs, exclude = leaves_out_hubs(exclude, keep_hubs, by_default=method == "calibrated")
     cloud = load(source, device=device, **options)
     _check_spread(cloud)
-    hubs = clump_rows(cloud.points)
+    clump = find_clump(cloud.points)
+    hubs = clump.rows
     cloud = cloud.rounded(precision or _usual_precision(cloud, method))
     chosen = select(cloud, tokens, exclude, hubs if without_hubs else hubs[:0], sample, seed)
 
@@ -79,7 +80,7 @@ def fibertest(
     count = len(cloud.points) - len(distinct.dropped)
     settings = settings.for_count(count, fit_ranks=ranks is None)
     near = nearest_kept(cloud.points, distinct, settings.ranks[1], metric, device)
-    strata, adjusted = _detect(near.radii, settings)
+    strata, adjusted = detect(near.radii, settings)
     _check_judged(strata, method)
     cautions = list(_cautions(near.radii, settings, count, np.setdiff1d(hubs, chosen.dropped)))
     for caution in cautions:
@@ -107,6 +108,7 @@ def fibertest(
         "exclude": cloud.token_ids[chosen.dropped].tolist(),
         "exclude_rule": "hubs" if without_hubs else None,
         "hubs": cloud.token_ids[hubs].tolist(),
+        "fringe": cloud.token_ids[clump.fringe].tolist(),
         "warnings": cautions,
         "holm_family": family
         + (f"all {count:,} tokens" if tested == count else f"{tested:,} tested tokens of {count:,}"),
@@ -132,23 +134,6 @@ def _origin(provenance: dict[str, Any], sample_seed: int | None) -> dict[str, An
     probed = {"probe_version": provenance["version"]} if provenance["kind"] == "probed" else {}
     seed = sample_seed if provenance.get("seed") is None else provenance["seed"]
     return {**provenance, **probed, "seed": seed, "sample_seed": sample_seed}
-
-
-def _detect(radii: np.ndarray, settings: Settings) -> tuple[Strata, np.ndarray]:
-    """The strata and their adjusted p-values. A point that cannot be judged has no score."""
-    ranks, alpha, most = settings.ranks, settings.alpha, settings.max_strata
-    blocks = [radii[span] for span in spans(len(radii), 100_000 // ranks[1])]
-    if not np.isfinite(radii[:, -1]).all():
-        raise ValueError("Some distances are past float64's largest number, 1.8e308. Scale the points down.")
-    if settings.method == "paper":
-        found = in_parallel(lambda block: cfar.find_strata(block, ranks, alpha, settings.window, most), blocks)
-        strata = Strata.joined(found)
-        strata.score[radii[:, -1] <= SMALLEST_RADIUS] = np.nan
-        return strata, verdicts.holm_over_rows(strata)
-    parts, sides = zip(*in_parallel(lambda block: calibrated.find_strata(block, ranks, alpha, most), blocks))
-    strata = Strata.joined(parts)
-    strata.score[np.concatenate(in_parallel(lambda block: calibrated.tied(block, ranks), blocks))] = np.nan
-    return strata, verdicts.holm_over_tokens(strata, np.concatenate(sides))
 
 
 def _check_judged(strata: Strata, method: str) -> None:

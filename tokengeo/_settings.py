@@ -12,6 +12,7 @@ from .detectors.calibrated import SMALLEST_WINDOW
 
 PAPERS_RANKS = (10, 200)
 POINTS_PER_RANK = 10  # with fewer, a ball is so wide that curvature and edges pass for changes of slope
+FEWEST_POINTS = POINTS_PER_RANK * (PAPERS_RANKS[0] + 2 * SMALLEST_WINDOW + 1)  # under the defaults
 
 
 @dataclass(frozen=True)

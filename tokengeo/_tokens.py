@@ -70,20 +70,30 @@ class Vocabulary:
             return _from_bytes
         if "[CLS]" in present and any(label.startswith("##") for label in present):
             return _from_wordpiece
-        return _from_sentencepiece
+        is_sentencepiece = self._kind != "points" or any(label.startswith("▁") for label in present)
+        return _from_sentencepiece if is_sentencepiece else str
 
     @cached_property
     def texts(self) -> pd.Series:
         return pd.Series(list(map(self._decode, self.labels.tolist())), self.ids, object)
 
+    @property
+    def written(self) -> pd.Series:
+        """The texts, except that WordPiece does not say where spaces stood, and so keeps its spellings."""
+        return self.labels if self._decode is _from_wordpiece else self.texts
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the points had no labels, and go by their rows."""
+        return self.labels.tolist() == list(map(str, self.ids))
+
     def readable(self, ids: Iterable[int]) -> list[str]:
-        return [readable(text) for text in self.texts.loc[list(ids)]]
+        return [readable(text) for text in self.written.loc[list(ids)]]
 
     def shown(self, ids: Iterable[int]) -> list[str]:
         """As a reader should see them. Spaces between the words of a label stay spaces."""
-        # As text, WordPiece's ##bank would be what a reader types for the word.
-        names = self.labels if self._decode is _from_wordpiece else self.texts
-        return [re.sub(r"(?<=[^␣])␣(?=[^␣])", " ", visible(name)) for name in names.reindex(list(ids), fill_value="")]
+        names = self.written.reindex(list(ids), fill_value="")
+        return [re.sub(r"(?<=[^␣])␣(?=[^␣])", " ", visible(name)) for name in names]
 
     def rows_of(self, tokens: Tokens, argument: str = "tokens") -> np.ndarray:
         """Where these tokens stand, each given by its id or its name. A label can name several points."""

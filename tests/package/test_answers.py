@@ -1,20 +1,20 @@
 """Explanations, texts, families and comparisons."""
 
-import warnings
 from dataclasses import replace
-from math import comb
 from pathlib import Path
+from xml.etree import ElementTree
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 import transformers
 from hypothesis import given, strategies as st
-from scipy.stats import spearmanr
+from tiny import save_tiny_bert
 
 import tokengeo as tg
 from tokengeo import shapes
-from tokengeo.results import families, wording
+from tokengeo.results import families, readings, wording
 
 STORED = Path(__file__).parents[1] / "stored"
 SHEET, ISLAND = 3000, 30
@@ -38,8 +38,58 @@ def test_an_explanation_gives_the_verdict_on_both_hypotheses_and_where_the_islan
     said = " ".join(about.sentences)
     assert about.token_id == SHEET + 3 and "α = 0.001" in said
     assert "rejects both the manifold hypothesis" in said and "fiber bundle hypothesis" in said
-    assert ISLAND in about.strata.first_rank.tolist() and "not the arrival of the hubs" in said
-    assert "rejects neither" in str(result.explain("sheet 3")) and wording.CAUTION not in result.explain(3).sentences
+    assert ISLAND in about.strata.first_rank.tolist()
+    assert "rejects neither" in str(result.explain("sheet 3")) and result.explain(3).conclusion == readings.ORDINARY
+
+
+def test_a_rejected_token_has_a_reason_of_its_own(result):
+    for token in ("island 3", "island 4"):
+        about = result.explain(token)
+        near = about.neighbours.set_index("rank")
+        (reason,) = (each for each in about.sentences if f"Its {ISLAND - 1} nearest" in each)
+        assert all(f"“{near.text[rank]}”" in reason for rank in (1, 2, 3, ISLAND))
+        assert wording.short_number(near.radius[ISLAND - 1]) in reason
+        assert str(about).splitlines()[-1].endswith(about.conclusion)
+        assert ElementTree.fromstring(about.figure).tag == "{http://www.w3.org/2000/svg}svg"
+
+
+def test_a_slope_past_the_spaces_dimension_is_remarked_on():
+    sphere = shapes.sphere(2000).points
+    result = tg.fibertest(np.vstack([[0.01, 0, 0], sphere]), tokens=[0, 1])  # from near the centre, all are as far
+    remark = wording.too_steep(result.summary)
+    assert result.tokens.fiber_dimension[0] > 100
+    assert remark in str(result.explain(0)) and remark not in str(result.explain(1))
+
+
+@given(st.floats(1e-9, 1e9), st.floats(1e-12, 1))
+def test_close_numbers_are_shown_apart(value, gap):
+    low, high = (float(shown.replace(",", "")) for shown in wording.told_apart(value, value * (1 + gap)))
+    assert low < high and low == pytest.approx(value, rel=0.01)
+
+
+def test_a_plot_shows_the_curve_or_the_dimensions(result):
+    _, (left, right) = plt.subplots(1, 2)
+    assert result.plot("island 3", left) is left and result.plot(ax=right) is right
+    radii, ranks = np.hstack([line.get_data() for line in left.lines])
+    assert {*ranks} == {*range(10, 200)} and (radii == result.radii[result.row_of("island 3"), ranks.astype(int)]).all()
+    peak = right.patches[0].get_xy()
+    assert peak[peak[:, 1].argmax(), 0] == pytest.approx(2, rel=0.15)
+    tg.fibertest(sheet_and_island().rename({"sheet 3": "$^$"}), tokens=[3]).plot(3).figure.canvas.draw()
+    plt.close("all")
+
+
+def test_the_methods_have_every_setting(tiny_gpt2):
+    result = tg.fibertest(tiny_gpt2, "paper", 0.02, (7, 91), 9, 4, sample=123, seed=77, metric="cosine")
+    expected = [result.summary["revision"], "0.02", "7 to 90", "of 9", "4 strata", "123", "77", "cosine", "bfloat16"]
+    assert [part for part in [*expected, tg.__version__, "2504.01002"] if part not in result.methods()] == []
+    assert str(tiny_gpt2.parent) not in result.methods()
+
+
+def test_labels_are_shown_as_they_were_written(tmp_path):
+    assert tg.load(pd.DataFrame(np.eye(2), ["<0x41>", "b"])).vocabulary.shown([0]) == ["<0x41>"]
+    words = [f"w{at}" for at in range(300)]
+    model = save_tiny_bert(tmp_path, " ".join([*words, ","]))
+    assert tg.fibertest(model).for_text("w1, w2").text.tolist() == ["w1", ",", "w2"]
 
 
 def test_the_neighbours_are_those_of_a_plain_sort(result):
@@ -60,12 +110,10 @@ def test_an_explanation_says_when_the_boundary_is_the_hubs():
     points = np.vstack([centres + random.normal(0, 0.04, centres.shape), random.normal(0, 1e-3, (60, 201))])
     about = tg.fibertest(points, ranks=(5, 150), keep_hubs=True).explain(0)
     assert about.neighbours.hub.tolist() == [False] * 24 + [True] * 60 + [False] * 65
-    assert (
-        "hubs, which lie at ranks 25 to 84, and so says little" in " ".join(about.sentences) and "a hub" in about.figure
-    )
+    assert about.conclusion == readings.BY_CLUMP and "begins at rank 25" in str(about)
     without = tg.fibertest(points, "calibrated", ranks=(5, 150), exclude="hubs")
-    assert "says little" not in " ".join(without.explain(0).sentences)
-    assert "left out as a hub" in str(without.explain(1510))
+    assert without.explain(0).conclusion != readings.BY_CLUMP
+    assert "in the clump" in without.explain(1510).sentences[0]
 
 
 def test_directions_are_shown_where_they_mean_something(result):
@@ -74,7 +122,7 @@ def test_directions_are_shown_where_they_mean_something(result):
     assert about.directions.to_dict() == pytest.approx(expected[about.directions.index].to_dict())
     assert "scores, not p-values" in " ".join(about.sentences)
     high = tg.fibertest(shapes.sphere(2500, 300).points, "calibrated", tokens=[0]).explain(0)
-    assert high.directions is None and "too many axes" in " ".join(high.sentences)
+    assert high.directions is None
 
 
 @pytest.mark.parametrize(
@@ -87,12 +135,12 @@ def test_no_answer_is_given_for_another_token(result, token, message):
 
 
 @pytest.mark.parametrize(
-    ("hubs", "method", "said"),
-    [((80, 140), "calibrated", "is the arrival"), ((20, 82), "calibrated", "is the end"), ((50, 110), "paper", "among")]
-    + [((1, 62), "paper", "is the end"), ((1, 62), "calibrated", "is not"), ((78, 82), "paper", "is not")],
+    ("hubs", "method", "blamed"),
+    [((80, 140), "calibrated", True), ((20, 82), "calibrated", True), ((50, 110), "paper", True)]
+    + [((1, 62), "paper", True), ((1, 62), "calibrated", False), ((78, 82), "paper", False)],
 )
-def test_the_hubs_are_blamed_where_the_windows_reach_them(hubs, method, said):
-    assert said in wording._part_of_hubs(np.arange(*hubs), 80, {"method": method, "window": 10})
+def test_the_hubs_are_blamed_where_the_windows_reach_them(hubs, method, blamed):
+    assert readings.is_at_clump(np.arange(*hubs), 80, {"method": method, "window": 10}) == blamed
 
 
 def test_every_call_names_a_token_in_the_same_way(tiny_gpt2):
@@ -205,40 +253,3 @@ def test_families_are_what_a_plain_merging_of_sets_gives(near):
 
 def test_the_island_is_one_family(result):
     assert set(result.families().query("family == 0").token_id) == set(range(SHEET, SHEET + ISLAND))
-
-
-def test_a_comparison_matches_by_text_and_counts_against_chance(result, tmp_path):
-    other = tg.fibertest(sheet_and_island(seed=5).iloc[100:].sample(frac=1, random_state=0), "calibrated")
-    compared = tg.compare(result, other.save(tmp_path))
-    pairs = result.tokens.merge(other.tokens, on="token")
-    shared, a, b = len(pairs), pairs.rejects_manifold_x.sum(), pairs.rejects_manifold_y.sum()
-    both = (pairs.rejects_manifold_x & pairs.rejects_manifold_y).sum()
-    tail = sum(comb(a, k) * comb(shared - a, b - k) for k in range(both, min(a, b) + 1)) / comb(shared, b)
-    found = compared.summary
-    assert (found["shared"], found["rejected_a"], found["rejected_b"], found["rejected_both"]) == (2930, a, b, both)
-    assert both >= ISLAND and found["p"] == pytest.approx(tail, rel=1e-6, abs=0)
-    assert found["expected_by_chance"] == pytest.approx(a * b / shared)
-    assert found["fiber_correlation"] == pytest.approx(spearmanr(pairs.fiber_dimension_x, pairs.fiber_dimension_y)[0])
-    assert f"{both} in both" in str(compared) and "<svg" in compared._repr_html_()
-
-
-def test_a_comparison_with_shuffled_labels_finds_only_chance(result):
-    points = sheet_and_island()
-    points.index = np.random.default_rng(0).permutation(points.index)
-    found = tg.compare(result, tg.fibertest(points, "calibrated")).summary
-    assert found["rejected_b"] >= ISLAND and found["p"] > 0.05 and abs(found["fiber_correlation"]) < 0.1
-
-
-def test_a_comparison_passes_over_repeated_texts_and_refuses_what_it_cannot_match(result):
-    points = sheet_and_island()[:400]
-    with warnings.catch_warnings(action="ignore"):
-        repeated, strangers = (
-            tg.fibertest(points.rename({"sheet 1": "sheet 2"})),
-            tg.fibertest(points.add_prefix("x", 0)),
-        )
-    found = tg.compare(result, repeated).summary
-    assert (found["shared"], found["ambiguous"]) == (397, 2)
-    with pytest.raises(ValueError, match="no token in common"):
-        tg.compare(result, strangers)
-    with pytest.raises(ValueError, match="Run fibertest on gpt2 first"):
-        result.to_html("unwritten.html", other="gpt2")

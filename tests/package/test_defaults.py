@@ -15,7 +15,7 @@ from tiny import tokenizer
 import tokengeo as tg
 from tokengeo import shapes
 from tokengeo.cli import main
-from tokengeo.results import wording
+from tokengeo.results import readings
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 CLUMPED = np.vstack([0.01 * shapes.gaussian(60, 64, seed=1).points, shapes.gaussian(3000, 64).points])
@@ -31,7 +31,7 @@ def test_no_sample_of_a_sphere_is_rejected():
 def test_the_clump_is_left_out_and_named_and_exclude_adds_to_it():
     result, kept = tg.fibertest(CLUMPED, exclude=[100]), tg.fibertest(CLUMPED, keep_hubs=True)
     assert result.summary["exclude"] == [*range(60), 100] and result.summary["manifold_tokens"] == 0
-    assert "without 60 hubs and 1 excluded token" in wording.findings(result)[0]
+    assert "without the clump of 60 and 1 excluded token" in result.methods()
     assert kept.summary["exclude"] == [] and kept.summary["manifold_tokens"] > 1000
     assert tg.fibertest(CLUMPED, "paper", exclude="hubs").summary["exclude"] == list(range(60))
     with pytest.raises(ValueError, match="keep_hubs=True"):
@@ -50,9 +50,9 @@ def test_the_commands_and_compare_give_the_functions_verdicts(tmp_path, capsys):
     for token in (3, 1000, 3070):
         capsys.readouterr()
         assert main(["explain", str(path), "--id", str(token)]) == 0
-        assert capsys.readouterr().out.startswith(str(result.explain(token)))
+        assert {*str(result.explain(token)).splitlines()} <= {*capsys.readouterr().out.splitlines()}
     assert main(["report", str(path), "--out", str(tmp_path / "report.html")]) == 0
-    assert wording.findings(result)[0] in capsys.readouterr().out
+    assert f"rejects {result.summary['manifold_tokens']} point" in " ".join(capsys.readouterr().out.split())
     compared = tg.compare(path, result).tokens
     assert compared.p_manifold_a.tolist() == compared.p_manifold_b.tolist() == result.tokens.p_manifold.tolist()
 
@@ -101,10 +101,13 @@ def test_a_point_that_was_not_judged_is_missing_everywhere(tmp_path):
     pd.testing.assert_frame_equal(result.strata, fresh.strata)
     figures = result.tokens.drop(columns=["token_id", "token", "base_dimension"])
     assert figures[:225].isna().all(axis=None) and figures[225:].notna().all(axis=None)
-    assert wording.TIED in result.explain(0).sentences and "rejects" not in str(result.explain(0))
+    assert readings.TIED in result.explain(0).sentences and "rejects" not in str(result.explain(0))
     assert len(result.tokens.query("rejects_manifold")) == len(result.families()) > 0
     assert tg.compare(result, fresh).summary["shared"] == 6000
-    assert "of 6,000 tokens" in (page := result.to_html(tmp_path / "a.html").read_text()) and "225 other tokens" in page
+    assert (
+        "of the 6,000 tested" in (page := result.to_html(tmp_path / "a.html").read_text())
+        and "225 other tokens" in page
+    )
 
 
 def test_rounding_that_would_hide_a_singularity_is_refused():

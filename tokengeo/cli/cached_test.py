@@ -11,6 +11,7 @@ from tokengeo._util.cache import cached
 from tokengeo._util.hashing import code_digest, fingerprint
 from tokengeo._util.npz import Arrays, bytes_as_array, json_as_array, json_in
 from tokengeo.results import files
+from tokengeo.results.readings import with_causes
 
 CODE = code_digest(*tg.__path__)
 
@@ -24,7 +25,7 @@ def cached_fibertest(cloud: tg.Cloud, device: str, settings: dict[str, Any], ver
         return {
             "summary": json_as_array(result.summary),
             "strata": bytes_as_array(result.strata.to_parquet()),
-            "tokens": bytes_as_array(result.tokens.to_parquet()),
+            "tokens": bytes_as_array((with_causes(result) if verdicts_only else result.tokens).to_parquet()),
             "warnings": json_as_array([] if verdicts_only else [str(each.message) for each in caught]),
             **({} if verdicts_only else files.packed(result)),
         }

@@ -1,17 +1,17 @@
 """What each command does, and prints."""
 
+import textwrap
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 import tokengeo as tg
 from tokengeo._tokens import Vocabulary, visible
 from tokengeo.results import wording
 from tokengeo.results.files import check_destination
-from tokengeo.results.report import document, maps, passages
-from tokengeo.results.text import has_tokenizer
+from tokengeo.results.report import document, findings, maps, passages
 
+from .explaining import run_explain as run_explain
+from .printing import print_table
 from .survey import survey
 
 
@@ -21,7 +21,8 @@ def run_fibertest(out: Path | None = None, curves: bool = True, **arguments: Any
     result = tg.fibertest(**arguments)
     saved = result.save(out, curves) if out else None  # before printing, which a closed pipe would end
     row = result.summary
-    print(f"{row['model']}: {row['points']:,} points in {row['latent_dimension']:,} dimensions")
+    layer = f", layer {row['layer']}" if "layer" in row else ""
+    print(f"{row['model']}{layer}: {row['points']:,} points in {row['latent_dimension']:,} dimensions")
     for role, names in row.get("columns", {}).items():
         if names:
             print(f"{role.replace('_', ' ')}: {', '.join(map(repr, names))}")
@@ -53,60 +54,11 @@ def run_hubs(top: int = 20, k: int = 100, metric: str = "euclidean", device: str
     shown = Vocabulary(cloud.labels, cloud.token_ids, cloud.provenance["kind"]).shown(table.token_id)
     rows = [[str(row.token_id), f"{row.share:.1%}", "yes" if row.hub else "no"] for row in table.itertuples()]
     print(f"The share of tokens that have each among their {k:,} nearest:")
-    _print_table(["id", "share", "hub", "token"], [[*row, name] for row, name in zip(rows, shown)])
+    print_table(["id", "share", "hub", "token"], [[*row, name] for row, name in zip(rows, shown)])
     if picked := table.attrs["hubs"]:
         print(f"The clump has {wording.counted(len(picked), 'token')}, which the test leaves out.")
     else:
         print("No clump of hubs stands out.")
-
-
-def run_explain(about: str | None = None, token_id: int | None = None, **arguments: Any) -> None:
-    if (about is None) == (token_id is None) or about == "":
-        raise ValueError("Give a text to ask about, or else --id.")
-    result, paper = survey(**arguments)
-    token = token_id if about is None else _one_token(result, about)
-    if token is None:
-        _print_text(result, paper, str(about))
-        return
-    explanation = result.explain(token)
-    print(explanation)
-    if paper:
-        for row in paper.tokens[paper.tokens.token_id == explanation.token_id].itertuples():
-            print(wording.papers_verdict(row.p_manifold, row.p_bundle, paper.summary["alpha"]))
-
-
-def _one_token(result: tg.Result, text: str) -> int | None:
-    """The token that this names, or else the one that the tokenizer makes of it. None if it makes several."""
-    try:
-        return result.id_of(text)  # first, since a tokenizer would split ␣the or ##ing, as the tables print them
-    except ValueError as error:
-        if "quantisation" in result.summary:
-            raise ValueError(f"{error} A GGUF file gives no tokenizer here, so ask about one token.") from None
-        if not has_tokenizer(result.summary) or all(result.vocabulary.readings(text)):  # or it names two
-            raise
-    table = result.for_text(text)
-    is_known = table.text.tolist() == [text] and table.token_id.iloc[0] in result.names.ids
-    return int(table.token_id.iloc[0]) if is_known else None
-
-
-def _print_text(result: tg.Result, paper: tg.Result | None, text: str) -> None:
-    table, results = result.for_text(text), [result, paper] if paper else [result]
-    verdicts = [[wording.short_verdict(each, token) for token in table.token_id] for each in results]
-    dimensions = ["" if pd.isna(value) else wording.short_number(value) for value in table.fiber_dimension]
-    beside = " The paper's method, with nothing left out, stands beside it." if paper else ""
-    print(f"{wording.source_of(result.summary)}, under {wording.method_of(result.summary)}.{beside}")
-    header = ["id", "dimension", *(each.summary["method"] for each in results), "token"]
-    _print_table(header, list(zip(map(str, table.token_id), dimensions, *verdicts, map(visible, table.text))))
-    print("For one token's reasons, give it alone, or give --id.")
-    if hint := result.vocabulary.suggestion(text):
-        print(f"No one token is exactly that. {hint}")
-
-
-def _print_table(header: list[str], rows: list[Any]) -> None:
-    """The token stands last, where its width cannot push a column out of line."""
-    widths = [max(map(len, column)) for column in zip(header, *rows)]
-    for *cells, token in (header, *rows):
-        print(*(cell.ljust(width) for cell, width in zip(cells, widths)), token, sep="  ")
 
 
 def run_report(
@@ -117,12 +69,47 @@ def run_report(
         maps.tsne_versions()
     parts = [document.Part(*survey(each, **arguments)) for each in (source, other) if each is not None]
     path = document.write_report(out, parts, tsne, quote)
-    for part in parts:
-        print(f"{wording.source_of(part.result.summary)}:")
-        for result in filter(None, (part.result, part.paper)):
-            print(*wording.findings(result))
-        if not quote and passages.without_passages(part.result) is not part.result:
+    for result, _ in parts:
+        shown = result if quote else passages.without_passages(result)
+        print(f"An audit of {wording.source_of(result.summary)}\n")
+        for question, answer in findings.opening(shown).items():
+            print(textwrap.fill(f"{question} {answer}", 100, break_on_hyphens=False), end="\n\n")
+        if command := findings.next_command(result):
+            print(f"    {command}\n")
+        for sentence in wording.uncounted(result):
+            print(sentence)
+        if shown is not result:
             print(passages.NOTICE, "--quote puts them in.")
     if other is not None:
         print(*tg.compare(*(part.result for part in parts)).sentences[1:])
     print(f"Saved in {path}")
+
+
+def run_compare(source: str, other: str, **arguments: Any) -> None:
+    print(tg.compare(*(survey(each, beside_paper=False, **arguments)[0] for each in (source, other))))
+
+
+def run_layers(**arguments: Any) -> None:
+    formats = dict.fromkeys(["dimension", "twonn", "mle"], "{:.1f}".format) | {"overlap": "{:.0%}".format}
+    print(tg.layers(**arguments).to_string(index=False, formatters=formats, na_rep=""))
+    print("dimension, twonn and mle are three estimates of the dimension, with each distinct token counted once.")
+    print("overlap is the share of a token's 10 nearest neighbours that it also had in the layer before.")
+
+
+def run_undertrained(**arguments: Any) -> None:
+    table = tg.undertrained(**arguments)
+    columns = {"id": table.token_id.map(str), "distance": table.distance.map("{:.3f}".format)}
+    columns["in clump"] = table.in_clump.map({True: "yes", False: "no"})
+    if is_checked := "confirmed" in table:
+        columns["copy probability"] = table.copy_probability.map("{:.2g}".format)
+        columns["confirmed"] = table.confirmed.map({True: "yes", False: "no"})
+    print_table([*columns, "token"], list(zip(*columns.values(), map(visible, table.text))))
+    if size := table.attrs["clump_size"]:
+        print(f"The clump has {size:,} tokens, which are probably under-trained. A typical token's distance is 1.")
+    else:
+        print("There is no clump, so none of these need be under-trained. They are the nearest to the middle.")
+    if is_checked:
+        for name, rows in {"from the clump": table[table.in_clump], "from outside it": table[~table.in_clump]}.items():
+            if len(rows):
+                print(f"Of these {len(rows):,} {name}, the model fails to copy {rows.confirmed.sum():,}.")
+        print(f"Of random tokens, it fails to copy {table.attrs['control_failures']:.0%}.")

@@ -15,6 +15,9 @@ EXAMPLES = """\
   tokengeo explain out --id 3
   tokengeo report gpt2 --out gpt2.html
   tokengeo report gpt2 distilbert/distilgpt2 --out both.html
+  tokengeo undertrained gpt2 --check
+  tokengeo compare gpt2 distilbert/distilgpt2
+  tokengeo layers gpt2 --text story.txt
   tokengeo hubs gpt2
   tokengeo fibertest gpt2 --out out
   tokengeo fibertest gpt2 --method paper --out out
@@ -32,6 +35,7 @@ NOTES = {
     "probe": "The same command resumes a stopped run. `tokengeo fibertest run --out out` tests a finished one.",
 }
 SOURCE = "a hub name, an alias, a model folder, a GGUF file, a probe run or a file of points"
+MODEL = "a hub name, an alias or a model folder"
 TOKENS = """ids such as 3,14,100:200, or one token's text; give it again for more. The text 13 is '"13"'"""
 
 
@@ -94,21 +98,25 @@ def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser("tokengeo", description=tg.__doc__, **style())
     top.add_argument("--version", action="version", version=tg.__version__)
     subparsers = top.add_subparsers(dest="command", required=True)
-    explain, report, hubs, test, probe = (
+    report, undertrained, explain, compare, layers, hubs, test, probe = (
         subparsers.add_parser(name, help=purpose, **style(name))
         for name, purpose in {
-            "explain": "say which tokens of a text reject, or why one does",
             "report": "write the findings and an explorer as one HTML file",
+            "undertrained": "list the tokens that training barely touched",
+            "explain": "say which tokens of a text stand out, or why one does",
+            "compare": "say what changed between two sources",
+            "layers": "measure each layer's hidden states over a text",
             "hubs": "list the points that are everybody's neighbours",
             "fibertest": "test each point's neighbourhood",
             "probe": "recover the token space by prompting",
         }.items()
     )
     explain.add_argument("source", help=f"a saved result, {SOURCE}")
-    explain.add_argument("about", nargs="?", metavar="TEXT", help="a text; for a file of points, a label")
+    # With nargs="?", argparse would take the text to be absent as soon as a flag came before it.
+    explain.add_argument("about", metavar="[TEXT]", help="a text; for a file of points, a label").required = False
     explain.add_argument("--id", dest="token_id", type=int, help="one token's id, in place of a text")
     report.add_argument("source", help=f"a saved result, {SOURCE}")
-    report.add_argument("other", nargs="?", help="a second source, to compare with the first")
+    report.add_argument("other", metavar="[other]", help="a second source, to compare with the first").required = False
     report.add_argument("--out", type=Path, metavar="FILE", required=True, help="the HTML file")
     report.add_argument("--tsne", action="store_true", help="map the tokens by t-SNE; needs openTSNE and a minute")
     report.add_argument("--quote", action="store_true", help="put in labels that quote your text or table")
@@ -118,12 +126,18 @@ def parser() -> argparse.ArgumentParser:
     test.add_argument("source", help=SOURCE)
     test.add_argument("--out", type=Path, metavar="DIR", help="the folder for the tables, the summary and the curves")
     test.add_argument("--no-curves", dest="curves", action="store_false", help="save 2 kB less for each token")
+    compare.add_argument("source", help=f"a saved result, {SOURCE}")
+    compare.add_argument("other", help="another")
+    layers.add_argument("model", help=MODEL)
+    for name in ("text", "revision", "encoding"):
+        layers.add_argument(f"--{name}", help=OPTIONS[name].help, required=name == "text")
+    _add_undertrained_options(undertrained)
     _add_probe_options(probe)
-    for command in (explain, report, test):
+    for command in (explain, report, compare, test):
         _add_test_options(command)
-    for command in (explain, report, hubs, test):
+    for command in (explain, report, compare, hubs, test):
         _add_source_options(command)
-    for command in (explain, report, hubs, test, probe):
+    for command in subparsers.choices.values():
         command.add_argument("--device", help="auto (the default), cpu or cuda")
         if command is not hubs:
             command.add_argument("--seed", type=int, help="for what is sampled (default: 0)")
@@ -148,6 +162,10 @@ def _add_source_options(command: argparse.ArgumentParser) -> None:
     precisions = ["stored", "bfloat16", "float16"]
     add("--precision", choices=precisions, help="default: stored, but bfloat16 for the paper's method on weights")
     add("--metric", choices=["euclidean", "cosine"], help="default: euclidean")
+    _add_reading_options(command)
+
+
+def _add_reading_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("reading the source").add_argument
     for name, option in OPTIONS.items():
         if name != "device":  # every command has that flag, for all its work
@@ -156,9 +174,20 @@ def _add_source_options(command: argparse.ArgumentParser) -> None:
     add("--no-label-column", dest="label_column", action="store_false", help="every column is a coordinate")
 
 
+def _add_undertrained_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("source", help=SOURCE)
+    add("--top", type=int, help="how many to list (default: the clump and its fringe, and at least 100)")
+    add("--tokens", type=ids_or_text, action="extend", help=f"list these instead: {TOKENS}")
+    add("--check", action="store_true", help="run the model, and ask it to repeat each token")
+    add("--server", metavar="URL", help="check through an OpenAI-style completions server")
+    add("--served-as", metavar="NAME", help="the server's name for the model")
+    _add_reading_options(command)
+
+
 def _add_probe_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("model", help="a hub name, an alias or a model folder")
+    add("model", help=MODEL)
     add("--out", type=Path, metavar="DIR", help="the run's folder (default: in the cache)")
     add("--revision", help=OPTIONS["revision"].help)
     add("--option", type=number_or_name, choices=[1, 2, 3, "log", "whitened"], help="default: 1")

@@ -8,7 +8,9 @@ from typing import Any
 
 from tokengeo.sources.options import OPTIONS
 
-REMEDIES = "|".join([*OPTIONS, "out", "precision", "exclude", "keep_hubs", "prefix", "dtype", "served_as", "feedback"])
+REMEDIES = "|".join(
+    [*OPTIONS, "out", "precision", "exclude", "keep_hubs", "prefix", "dtype", "served_as", "feedback", "check"]
+)
 
 
 def in_flags(message: str, given: Iterable[Any] = ()) -> str:

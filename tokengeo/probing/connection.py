@@ -32,7 +32,7 @@ class Unavailable(OSError):
 
 
 class Connection:
-    def __init__(self, url: str, concurrency: int, timeout: float | None, retries: int) -> None:
+    def __init__(self, url: str, concurrency: int = 4, timeout: float | None = 120, retries: int = 5) -> None:
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise ValueError(f"{KEY_VARIABLE} holds characters that no key has. Set it again.")

@@ -46,6 +46,12 @@ class LocalModel:
         except (ValueError, RuntimeError):
             return None
 
+    @torch.inference_mode()
+    def log_p_after(self, prompts: list[list[int]]) -> torch.Tensor:
+        """The next token's log-probabilities after each of these prompts, which have one length."""
+        logits = self.network(input_ids=torch.tensor(prompts, device=self.device), logits_to_keep=1).logits
+        return logits[:, -1].float().log_softmax(dim=1).cpu()
+
     def begin(self, prefix: list[int]) -> Advance:
         """The answer takes ids, or one distribution per row, whose mean embedding it then feeds in."""
         step = self.begin_with_vectors(prefix)

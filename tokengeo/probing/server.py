@@ -39,7 +39,7 @@ class Server:
 
         def advance(fed: torch.Tensor) -> torch.Tensor:
             columns.append(fed.tolist())
-            return self._log_p([[*prefix, *row] for row in zip(*columns)])
+            return self.log_p_after([[*prefix, *row] for row in zip(*columns)])
 
         return advance
 
@@ -84,7 +84,7 @@ class Server:
                 "model, give that name as served_as=."
             )
 
-    def _log_p(self, prompts: list[list[int]]) -> torch.Tensor:
+    def log_p_after(self, prompts: list[list[int]]) -> torch.Tensor:
         """Log-probabilities, with −∞ for those that the server was not asked for."""
         (first_model, steering), batches = self._greeting, spans(len(prompts), PROMPTS_PER_REQUEST)
         log_p = torch.full((len(prompts), self.vocabulary), -torch.inf)

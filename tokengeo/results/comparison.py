@@ -12,8 +12,12 @@ from tokengeo._util.sampling import seeded_sample
 
 from . import files, svg, wording
 from .data import ResultData
+from .families import joined
+from .movement import NEAREST, WIDE, matched, overlaps
 
 MOST_DOTS = 4000
+MOST_MOVED = 200  # tokens
+NAMED, FAMILIES, SMALLEST_FAMILY = 8, 3, 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,23 +26,36 @@ class Comparison:
 
     Attributes:
         tokens: A row per `text` judged in both, with the columns of each `Result.tokens`, ending in `_a` and `_b`.
+            `overlap` is the share of its 10 nearest neighbours that it has in both, and `wide_overlap` that of its
+            100 nearest, or of half the tested ranks if that is less. Only tokens that both have count as neighbours.
         summary: Each one's `model` and `method`; how many tokens are `shared`, and how many were passed over as
-            `ambiguous`; whether they were matched `by_row`, for want of labels; the shared ones that reject
-            (`rejected_a`, `rejected_b`, `rejected_both`); the count `expected_by_chance`, with its hypergeometric `p`;
-            `jaccard`; and Spearman's `fiber_correlation` and `base_correlation`. A figure that does not exist is None.
+            `ambiguous`; whether they were matched `by_row`, for want of labels; the mean `overlap`; the shared ones
+            that reject (`rejected_a`, `rejected_b`, `rejected_both`); the count `expected_by_chance`, with its
+            hypergeometric `p`; `jaccard`; and Spearman's `fiber_correlation` and `base_correlation`. A figure that
+            does not exist is None.
+        moved: The 200 rows of `tokens` with the least `wide_overlap`, and their `family`, as in `Result.families`.
+        groups: The names of the tokens and the families that moved most, and of those that left or joined the clump.
     """
 
     tokens: pd.DataFrame
     summary: dict[str, Any]
+    moved: pd.DataFrame
+    groups: dict[str, list[str]]
 
     @property
     def sentences(self) -> list[str]:
         found = self.summary
         said = [
-            f"A is {found['model_a']}, under {found['method_a']}. B is {found['model_b']}, under {found['method_b']}.",
-            f"Of the {found['shared']:,} tokens that both tested, {found['rejected_a']:,} reject the manifold "
-            f"hypothesis in A, {found['rejected_b']:,} in B and {found['rejected_both']:,} in both.",
+            f"A is {found['model_a']}, under {found['method_a']}. B is {found['model_b']}, under {found['method_b']}."
         ]
+        if found["overlap"] is not None:
+            said.append(
+                f"On average, {found['overlap']:.1%} of a token's {NEAREST} nearest neighbours are the same in both."
+            )
+        said.append(
+            f"Of the {found['shared']:,} tokens that both tested, {found['rejected_a']:,} reject the manifold "
+            f"hypothesis in A, {found['rejected_b']:,} in B and {found['rejected_both']:,} in both."
+        )
         if found["rejected_a"] and found["rejected_b"]:
             said.append(
                 f"Chance would give {wording.short_number(found['expected_by_chance'])} in both "
@@ -48,7 +65,7 @@ class Comparison:
             if (rho := found[f"{name}_correlation"]) is not None:
                 said.append(f"The rank correlation of their {name} dimensions is {rho:.2f}.")
         if found["by_row"]:
-            said.append("Their points have no labels, and were matched by row number.")
+            said.append("For want of labels, their points were matched by row number.")
         if found["ambiguous"]:
             said.append(f"{wording.counted(found['ambiguous'], 'token')} with a repeated text could not be matched.")
         return said
@@ -68,27 +85,31 @@ class Comparison:
         return svg.frame(x, y, marks, "Each token's fiber dimension in B against that in A", legend)
 
     def __repr__(self) -> str:
-        return "\n".join(self.sentences)
+        return "\n".join(self.sentences + [f"{title}: {wording.listed(names)}" for title, names in self.groups.items()])
 
     def _repr_html_(self) -> str:
-        words = escape(" ".join(self.sentences))
-        return f'<div class="comparison mathjax_ignore tex2jax_ignore"><p>{words}</p>{self.figure}</div>'
+        words, groups = escape(" ".join(self.sentences)), wording.as_html_list(self.groups)
+        return f'<div class="comparison mathjax_ignore tex2jax_ignore"><p>{words}</p>{groups}{self.figure}</div>'
 
 
 def compared(first: ResultData, second: ResultData) -> Comparison:
     from scipy import stats
 
-    same_points = first.names.texts.equals(second.names.texts)
-    tables = [each.tokens.assign(text=each.names.readable(each.tokens.token_id)) for each in (first, second)]
-    tables = [table[~wording.is_tied(each)] for table, each in zip(tables, (first, second))]
-    if same_points:  # then a repeated text is no obstacle
-        kept = [table.assign(key=table.token_id) for table in tables]
-    else:
-        kept = [table.assign(key=table.text).drop_duplicates("text", keep=False) for table in tables]
-    tokens = kept[0].merge(kept[1].drop(columns="text"), on="key", suffixes=("_a", "_b")).drop(columns="key")
+    pairs, by_row = matched(first, second)
+    a, b = (each.tokens[~wording.is_tied(each)] for each in (first, second))
+    both_have = a.assign(key=a.token_id.map(pairs)).dropna(subset="key").astype({"key": "int64"})
+    tokens = both_have.merge(b.assign(key=b.token_id), on="key", suffixes=("_a", "_b")).drop(columns="key")
     if tokens.empty:
         raise ValueError("These results tested no token in common. Give their points the same labels, each once.")
-    tokens.insert(0, "text", tokens.pop("text"))
+    names = second.names if by_row and first.names.is_numbered else first.names  # by row, the ids are the same
+    tokens.insert(0, "text", names.readable(tokens.token_id_a))
+    wide = min(WIDE, *(each.summary["ranks"][1] // 2 for each in (first, second)))
+    for column, k in {"overlap": NEAREST, "wide_overlap": wide}.items():
+        tokens[column] = tokens.token_id_a.map(overlaps(first, second, pairs, k))
+    repeated = [
+        each.names.texts.duplicated(keep=False).loc[table.token_id] for each, table in ((first, a), (second, b))
+    ]
+    goes_by_id = by_row or first.names.texts.equals(second.names.texts)
 
     shared, in_a, in_b = len(tokens), int(tokens.rejects_manifold_a.sum()), int(tokens.rejects_manifold_b.sum())
     both = int((tokens.rejects_manifold_a & tokens.rejects_manifold_b).sum())
@@ -98,8 +119,9 @@ def compared(first: ResultData, second: ResultData) -> Comparison:
         "method_a": wording.method_of(first.summary),
         "method_b": wording.method_of(second.summary),
         "shared": shared,
-        "ambiguous": sum(map(len, tables)) - sum(map(len, kept)),
-        "by_row": bool((tokens.text == tokens.token_id_a.astype(str)).all()),
+        "ambiguous": 0 if goes_by_id else int(sum(map(sum, repeated))),
+        "by_row": by_row,
+        "overlap": float(tokens.overlap.mean()) if tokens.overlap.notna().any() else None,
         "rejected_a": in_a,
         "rejected_b": in_b,
         "rejected_both": both,
@@ -108,7 +130,36 @@ def compared(first: ResultData, second: ResultData) -> Comparison:
         "jaccard": jaccard(in_a, in_b, both),
         **{f"{name}_correlation": _correlation(tokens, f"{name}_dimension") for name in ("fiber", "base")},
     }
-    return Comparison(tokens, summary)
+    moved = _moved(first, tokens)
+    groups = _what_moved(moved, wide) | _changes_of_clump(first, second, pairs)
+    return Comparison(tokens, summary, moved, {title: names.shown(ids[:NAMED]) for title, ids in groups.items() if ids})
+
+
+def _moved(first: ResultData, tokens: pd.DataFrame) -> pd.DataFrame:
+    moved = tokens[tokens.wide_overlap < 1].nsmallest(MOST_MOVED, ["wide_overlap", "overlap"])
+    if moved.empty:
+        return moved.assign(family=0)
+    near = np.asarray(first.neighbour_ids)[pd.Index(first.tokens.token_id).get_indexer(moved.token_id_a)]
+    return moved.assign(family=joined(moved.token_id_a.to_numpy(), near[:, 1 : NEAREST + 1]))
+
+
+def _what_moved(moved: pd.DataFrame, wide: int) -> dict[str, list[int]]:
+    def keeping(rows: pd.DataFrame) -> str:
+        return f"keeping {rows.wide_overlap.mean():.0%} of their {wide} nearest"
+
+    groups = {f"Moved most, {keeping(moved[:NAMED])}": moved.token_id_a.tolist()}
+    families = [rows for _, rows in moved.groupby("family") if len(rows) >= SMALLEST_FAMILY][:FAMILIES]
+    for number, rows in enumerate(families, 1):
+        groups[f"Moved family {number}, of {len(rows)} tokens, {keeping(rows)}"] = rows.token_id_a.tolist()
+    return groups
+
+
+def _changes_of_clump(first: ResultData, second: ResultData, pairs: pd.Series) -> dict[str, list[int]]:
+    if "hubs" not in first.summary or "hubs" not in second.summary:
+        return {}
+    in_a, in_b = pairs.index.isin(first.summary["hubs"]), pairs.isin(second.summary["hubs"]).to_numpy()
+    changes = {"A": pairs.index[in_a & ~in_b], "B": pairs.index[in_b & ~in_a]}
+    return {f"In the clump in {name} alone ({len(ids):,})": ids.tolist() for name, ids in changes.items()}
 
 
 def jaccard(in_a: int, in_b: int, in_both: int) -> float | None:

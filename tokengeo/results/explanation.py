@@ -11,6 +11,7 @@ from tokengeo._util.sampling import seeded_sample
 
 from . import svg, wording
 from .data import ResultData
+from .readings import GROUPS, readings
 
 DIRECTIONS = 100  # neighbours, as `directions` takes by default
 REFERENCE = 200  # tested points among whose scores a token's are placed
@@ -23,7 +24,8 @@ class Explanation:
     Attributes:
         token_id: Its id.
         name: Its text, with whitespace made visible.
-        sentences: The verdict on both hypotheses, the strongest boundary, and whether the hubs made it.
+        sentences: Whether it is under-trained, the verdict on both hypotheses, and the reason.
+        conclusion: One line that sums up.
         strata: Its rows of `Result.strata`.
         neighbours: A row per neighbour: `rank`, `token_id`, `token`, `radius`, `stratum`, `hub` and `text`. Ranks
             below the tested ones have no stratum. It is empty for a token that was not tested.
@@ -36,6 +38,7 @@ class Explanation:
     token_id: int
     name: str
     sentences: list[str]
+    conclusion: str
     strata: pd.DataFrame
     neighbours: pd.DataFrame
     groups: dict[str, list[str]]
@@ -43,47 +46,36 @@ class Explanation:
     figure: str = ""
 
     def __repr__(self) -> str:
-        lines = [f"{self.name} (id {self.token_id})", *self.sentences]
-        return "\n".join(lines + [f"{title}: {_listed(names)}" for title, names in self.groups.items()])
-
-    def _repr_html_(self) -> str:
-        groups = "".join(f"<li>{title}: {as_code(names)}</li>" for title, names in self.groups.items())
-        return (
-            f'<div class="explanation mathjax_ignore tex2jax_ignore"><p>{as_code([self.name])} (id {self.token_id}). '
-            f"{escape(' '.join(self.sentences))}</p>{self.figure}<ul>{groups}</ul></div>"
+        groups = [f"{title}: {wording.listed(names)}" for title, names in self.groups.items()]
+        return "\n".join(
+            [f"{self.name} (id {self.token_id})", *self.sentences, *groups, f"In short: {self.conclusion}"]
         )
 
-
-def _listed(names: list[str]) -> str:
-    return ("  |  " if any(" " in name for name in names) else "  ").join(names)
-
-
-def as_code(names: list[str]) -> str:
-    return " ".join(f'<code class="token">{escape(name)}</code>' for name in names)
+    def _repr_html_(self) -> str:
+        return (
+            f'<div class="explanation mathjax_ignore tex2jax_ignore"><p>{wording.as_code([self.name])} '
+            f"(id {self.token_id}). {escape(' '.join(self.sentences))}</p>{self.figure}"
+            f"{wording.as_html_list(self.groups)}<p><b>In short:</b> {escape(self.conclusion)}</p></div>"
+        )
 
 
 def explain(result: ResultData, token: str | int) -> Explanation:
     token_id, names, summary = result.id_of(token), result.names, result.summary
+    if token_id not in names.ids and token_id not in summary["exclude"]:
+        raise ValueError(f"This result knows no token with the id {token_id}.")
+    (name,), (reading,) = names.shown([token_id]), readings(result, [token_id])
     strata = result.strata[result.strata.token_id == token_id].reset_index(drop=True)
-    (name,), opening = names.shown([token_id]), f"The test was {wording.method_of(summary)}."
-    if not (rows := np.flatnonzero(result.tokens.token_id == token_id)).size:
-        if token_id not in names.ids and token_id not in summary["exclude"]:
-            raise ValueError(f"This result knows no token with the id {token_id}.")
-        sentences = [opening, wording.no_verdict(summary, token_id)]
-        return Explanation(token_id, name, sentences, strata, _neighbours(result, None, strata), {})
-
-    (reading,), row = wording.readings(result, rows), int(rows[0])
+    row = next(iter(np.flatnonzero(result.tokens.token_id == token_id).tolist()), None)
     neighbours, (scores, about_scores) = _neighbours(result, row, strata), _directions(result, row)
-    runs = ", then ".join(f"{each.dimension} from rank {each.first_rank}" for each in reading.strata)
-    caution = wording.CAUTION if strata.rejects_manifold.any() else ""
-    sentences = [opening, reading.verdict, f"Its dimension is {runs}.", reading.boundary, about_scores, caution]
+    test = f"The test was {wording.method_of(summary)}."
+    said = [reading.training, test, reading.verdict, reading.reason, reading.dimensions, about_scores]
     figure = ""
-    if result.radii is not None:
-        dimensions, is_hub = [each.dimension for each in reading.strata], np.append(False, neighbours.hub)
-        figure = svg.volume_curve(result.radii[row], strata.first_rank.tolist(), dimensions, is_hub)
-    groups = dict(zip(wording.GROUPS, map(names.shown, reading.groups)))
-    said = list(filter(None, [*sentences, wording.lacks(result)]))
-    return Explanation(token_id, name, said, strata, neighbours, groups, scores, figure)
+    if row is not None and result.radii is not None:
+        is_hub = np.append(False, neighbours.hub)
+        figure = svg.volume_curve(result.radii[row], strata.first_rank.tolist(), strata.dimension.tolist(), is_hub)
+    groups = dict(zip(GROUPS, map(names.shown, reading.groups)))
+    sentences = list(filter(None, [*said, wording.lacks(result)]))
+    return Explanation(token_id, name, sentences, reading.conclusion, strata, neighbours, groups, scores, figure)
 
 
 def _neighbours(result: ResultData, row: int | None, strata: pd.DataFrame) -> pd.DataFrame:
@@ -104,10 +96,10 @@ def _neighbours(result: ResultData, row: int | None, strata: pd.DataFrame) -> pd
     return pd.DataFrame(columns)
 
 
-def _directions(result: ResultData, row: int) -> tuple[pd.Series | None, str]:
+def _directions(result: ResultData, row: int | None) -> tuple[pd.Series | None, str]:
     """The token's scores, and a sentence that places them among those of other tested points."""
     cloud, near = result.cloud, result.neighbour_ids
-    if cloud is None or near is None or result.summary["metric"] != "euclidean":
+    if row is None or cloud is None or near is None or result.summary["metric"] != "euclidean":
         return None, ""
 
     def scores(rows: np.ndarray) -> pd.DataFrame:
@@ -115,10 +107,8 @@ def _directions(result: ResultData, row: int) -> tuple[pd.Series | None, str]:
         return direction_scores(cloud.points, pd.Index(cloud.token_ids).get_indexer(ids.ravel()).reshape(ids.shape))
 
     own = scores(np.array([row])).iloc[0]
-    if np.isnan(own.dimension):  # its neighbours are all duplicates of it
+    if np.isnan(own.dimension) or not own.enough:  # its neighbours are all copies of it, or spread over too many axes
         return None, ""
-    if not own.enough:
-        return None, "Its neighbours spread over too many axes for their directions to show an edge or a crossing."
     edge, crossing = wording.short_number(own.edge), wording.short_number(own.crossing)
     said = f"The directions to its neighbours give an edge score of {edge} and a crossing score of {crossing}"
     others = scores(seeded_sample(np.arange(len(near)), REFERENCE, 0)).query("enough")

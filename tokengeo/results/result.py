@@ -1,6 +1,7 @@
 """A test's result."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from .explanation import Explanation, explain
 from .families import families
 from .report.document import Part, write_report
 from .text import for_text
-from .wording import status
+from .wording import methods, status
 
 
 class Result(ResultData):
@@ -52,6 +53,27 @@ class Result(ResultData):
         A rejected token joins the family of each rejected token among its `nearest`.
         """
         return families(self, nearest)
+
+    def plot(self, token: str | int | None = None, ax: Any = None) -> Any:
+        """Draw one token's curve with its strata, or with no token the histogram of dimensions.
+
+        It draws on the matplotlib axes `ax`, or on a new figure, and returns the axes.
+        """
+        import matplotlib.pyplot as plt
+
+        from . import plotting
+
+        row = None if token is None else self.row_of(token)
+        ax = ax or plt.subplots(layout="constrained")[1]
+        if row is None:
+            plotting.histogram(ax, self)
+        else:
+            plotting.curve(ax, self, row)
+        return ax
+
+    def methods(self) -> str:
+        """A paragraph for a paper: the source and its revision, every setting, and what to cite."""
+        return methods(self.summary)
 
     def to_html(
         self,

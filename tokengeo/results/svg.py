@@ -5,7 +5,7 @@ from html import escape
 
 import numpy as np
 
-from .wording import short_number
+from .wording import short_number, told_apart
 
 COLOURS = ("#1f83c4", "#de8f05", "#029e73")
 RED, GREY = "#e0402f", "#9a9a9a"
@@ -33,7 +33,7 @@ class Axis:
             middle = np.sqrt(self.low) * np.sqrt(self.high) if self.log else round((self.low + self.high) / 2)
             decades = np.array([self.low, middle, self.high])
         values = decades[:: 1 + len(decades) // 7]
-        return zip(map(short_number, values), self(values))
+        return zip(told_apart(*values), self(values))
 
 
 def frame(x: Axis, y: Axis, marks: Iterable[str], title: str, legend: Sequence[tuple[str, str]] = ()) -> str:
@@ -53,7 +53,8 @@ def frame(x: Axis, y: Axis, marks: Iterable[str], title: str, legend: Sequence[t
         parts.append(f'<circle cx="{LEFT + 14}" cy="{top - 4}" r="4" fill="{colour}"/>')
         parts.append(text(label, LEFT + 23, top, "start"))
     return (
-        f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="{escape(title)}" fill="currentColor" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" role="img" '
+        f'aria-label="{escape(title)}" fill="currentColor" '
         f'font-size="12" style="width: 100%; max-width: 30rem">{"".join(parts)}</svg>'
     )
 
@@ -68,16 +69,16 @@ def dots(x: np.ndarray, y: np.ndarray, colour: str, size: float) -> str:
     return f'<path d="{steps}" stroke="{colour}" stroke-width="{size}" stroke-linecap="round"/>'
 
 
-def volume_curve(radii: np.ndarray, first_ranks: Sequence[int], dimensions: Sequence[str], is_hub: np.ndarray) -> str:
+def volume_curve(radii: np.ndarray, first_ranks: Sequence[int], dimensions: Sequence[float], is_hub: np.ndarray) -> str:
     ranks = np.arange(first_ranks[0], len(radii))
-    x, y = Axis("radius", radii[ranks], (LEFT, RIGHT)), Axis("points within it", ranks, (BOTTOM, TOP))
+    x, y = Axis("distance", radii[ranks], (LEFT, RIGHT)), Axis("neighbours within it", ranks, (BOTTOM, TOP))
     marks, legend = [], []
     for at, (start, stop) in enumerate(zip(first_ranks, [*first_ranks[1:], ranks[-1]])):
         marks.append(line(x(radii[start : stop + 1]), y(np.arange(start, stop + 1)), COLOURS[at % 3]))
-        legend.append((f"dimension {dimensions[at]}", COLOURS[at % 3]))
+        legend.append((f"dimension {short_number(dimensions[at])}", COLOURS[at % 3]))
     if (hubs := ranks[is_hub[ranks]]).size:
         marks.append(dots(x(radii[hubs]) + 5, y(hubs), GREY, 3))
-        legend.append(("a hub", GREY))
+        legend.append(("one of the clump", GREY))
     return frame(x, y, marks, "The count against the radius, on logarithmic axes, with a colour per stratum", legend)
 
 

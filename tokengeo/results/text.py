@@ -31,8 +31,8 @@ def for_text(result: ResultData, text: str) -> pd.DataFrame:
         raise ValueError(f"The tokenizer of {summary['model']} has changed since this result. Run fibertest again.")
 
     # A result without labels knows only its tested tokens.
-    own = Vocabulary([*spellings, *result.tokens.token[:1000]], kind="tokens").texts.tolist()
-    table.insert(2, "text", [readable(result.names.texts.get(token, other)) for token, other in zip(ids, own)])
+    own = Vocabulary([*spellings, *result.tokens.token[:1000]], kind="tokens").written.tolist()
+    table.insert(2, "text", [readable(result.names.written.get(token, other)) for token, other in zip(ids, own)])
     why = [wording.status(summary, token) if untested else "tested" for token, untested in zip(ids, as_tested.isna())]
     table.insert(3, "status", why)
     table.loc[as_tested.notna() & table.rejects_manifold.isna(), "status"] = "tied radii"

@@ -11,7 +11,7 @@ from tokengeo._cloud import PRECISIONS, Cloud, as_points, new_cloud
 from tokengeo._util.checks import check_choice
 
 from . import arrays, formats
-from .options import ARRAYS, FRAME, GGUF, HIDDEN, MODEL, OPTIONS, PARQUET, TEXT, check_options, described
+from .options import ARRAYS, FRAME, GGUF, HIDDEN, LIVE, MODEL, OPTIONS, PARQUET, TEXT, check_options, described
 from .probe_runs import load_probe
 from .tables import dataframes, text
 from .word2vec import read_word2vec
@@ -25,7 +25,8 @@ def load(source: Any, precision: str | None = None, **options: Any) -> Cloud:
 
     Args:
         source: A hub name, an alias (`gpt2`, `llemma7b`, `mistral7b`, `pythia6.9b`), a model folder, a probe
-            run's folder, a file, an array, a sparse matrix, a tensor, a DataFrame or a `Cloud`.
+            run's folder, a file, an array, a sparse matrix, a tensor, a DataFrame or a `Cloud`. Or a torch model or
+            `nn.Embedding` in memory, whose weights are copied as they stand.
         precision: `"stored"` (the default), or `"bfloat16"` or `"float16"` to round each value.
     """
     check_choice("precision", precision, (None, *PRECISIONS))
@@ -48,9 +49,14 @@ def _read(source: Any, options: dict[str, Any]) -> Cloud:
     if isinstance(source, pd.DataFrame):
         check_options(options, FRAME)
         return dataframes.split_frame(source, **options)
+    if hasattr(source, "named_parameters"):  # a torch module, recognised without importing torch
+        from .models.live import read_module
+
+        check_options(options, LIVE)
+        return read_module(source, **options)
     if not isinstance(source, str | os.PathLike):
         check_options(options, "an array")
-        return new_cloud(source)
+        return new_cloud(source.detach().clone() if hasattr(source, "detach") else source)  # training works in place
 
     path = Path(source).expanduser()
     if (path / "probe.json").is_file():

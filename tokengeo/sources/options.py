@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 MODEL, HIDDEN, GGUF, ARRAYS = "a model", "hidden states", "a GGUF file", "a file of arrays"
-TEXT, PARQUET, FRAME = "a text table", "a Parquet file", "a DataFrame"
+TEXT, PARQUET, FRAME, LIVE = "a text table", "a Parquet file", "a DataFrame", "a model in memory"
 TABLES = (TEXT, PARQUET, FRAME)
 
 
@@ -16,7 +16,7 @@ class Option(NamedTuple):
 
 OPTIONS = {
     "revision": Option((MODEL, HIDDEN), "name", "a hub model's branch, tag or commit"),
-    "embedding": Option((MODEL, GGUF), ("input", "output"), "input (the default) or output"),
+    "embedding": Option((MODEL, GGUF, LIVE), ("input", "output"), "input (the default) or output"),
     "layer": Option((HIDDEN,), "number", "the layer to read; 0 is the input to the first block"),
     "text": Option((HIDDEN,), "file", "the plain text file to run through the model"),
     "device": Option((HIDDEN,), "name", "where to run the model"),

@@ -1,7 +1,6 @@
 """Volume curves, and the detector at work on one."""
 
 from collections.abc import Mapping
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -34,19 +33,12 @@ def mark_ranks(ax: Any, low: int, high: int, label: str) -> None:
 
 def detector(result: Result, token: str | int) -> None:
     """One point's curve and strata, and the search that found its strongest boundary."""
-    row = result.row_of(token)
-    token_id, (low, high) = int(result.tokens.token_id.iloc[row]), result.summary["ranks"]
-    search, radii = result.trace(token_id), np.asarray(result.radii)[row]
+    token_id = result.id_of(token)
+    search = result.trace(token_id)
     strata = result.strata[result.strata.token_id == token_id]
     left, middle, right = panels(3)
 
-    curve(left, radii, low, color=GREY, marker=".", markersize=3, linestyle="")
-    edges = [*strata.first_rank, high]
-    for start, stop, dimension, colour in zip(edges, edges[1:], strata.dimension, cycle(STRATUM_COLOURS)):
-        drawn = np.arange(start, min(stop + 1, high))
-        left.plot(radii[drawn], drawn, color=colour, label=f"slope {dimension:,.1f}")
-    left.legend(fontsize="small", handlelength=1)
-    left.set(title="The curve and its strata")
+    result.plot(token_id, left).set(title="The curve and its strata")
     draw_search = _paper_search if result.summary["method"] == "paper" else _calibrated_search
     draw_search(middle, right, search, strata, result.summary)
     right.legend(fontsize="small", handlelength=1)

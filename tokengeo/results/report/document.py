@@ -1,6 +1,7 @@
 """The report: one HTML file that needs no network."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,14 +12,17 @@ from tokengeo._util.version import __version__
 from tokengeo.results import svg, wording
 from tokengeo.results.comparison import compared
 from tokengeo.results.data import ResultData
+from tokengeo.results.explanation import explain
+from tokengeo.results.readings import readings
 
-from . import maps
-from .explorer import asset, explorer
+from . import checks, findings, maps
+from .explorer import asset, explorer, family_members
 from .passages import NOTICE, without_passages
 
 SIGNATURE = '<meta name="generator" content="tokengeo'
 SOURCE_KEYS = ("model", "kind", "revision", "layer", "latent_dimension", "metric")
-MOST_HUBS = 100  # to list
+MOST_LISTED = 5000  # of one kind in the clump
+FAMILIES, MEMBERS = 5, 6  # to name without the explorer
 
 
 class Part(NamedTuple):
@@ -60,8 +64,9 @@ def write_report(path: str | Path, parts: Sequence[Part], tsne: bool = False, qu
         style=asset("report.css"),
         compared=compared(parts[0].result, parts[1].result) if len(parts) > 1 else None,
         sources=[_described(part, tsne, quote) for part in parts],
-        most_hubs=MOST_HUBS,
+        most_listed=MOST_LISTED,
         tsne=tsne,
+        number=wording.short_number,
     )
     with atomic(path) as draft:
         draft.write_text(page, "utf-8", errors="backslashreplace")
@@ -72,16 +77,37 @@ def _described(part: Part, tsne: bool, quote: bool) -> dict[str, Any]:
     """What the template says of one source."""
     result, summary = part.result if quote else without_passages(part.result), part.result.summary
     dimensions = {f"{name} dimension": result.tokens[f"{name}_dimension"].to_numpy() for name in ("fiber", "base")}
-    hubs = summary.get("hubs", [])
+    obstacle = checks.obstacle(result)
+    trials = checks.checked(result, result.cloud) if result.cloud and not obstacle else None
+    families = [family for family in family_members(result) if len(family) >= MEMBERS]
     return {
         "name": wording.source_of(summary),
         "summary": summary,
-        "findings": [wording.description(summary), *wording.findings(result), wording.lacks(result)],
+        "noun": "token" if wording.is_vocabulary(summary) else "point",
+        "opening": findings.opening(result),
+        "command": findings.next_command(result),
+        "has_pieces": result.names.written is result.names.labels,
         "notice": "" if result is part.result else NOTICE,
-        "papers_findings": wording.findings(part.paper) if part.paper else [],
+        "remarks": [*summary.get("warnings", []), *wording.uncounted(result), wording.lacks(result)],
+        "clump": findings.by_kind(result, summary.get("hubs", [])),
+        "fringe": findings.by_kind(result, summary.get("fringe", []) if wording.is_vocabulary(summary) else []),
+        "example": _example(result),
+        "in_families": sum(map(len, families)),
+        "families": [(len(family), result.names.shown(family[:MEMBERS])) for family in families[:FAMILIES]],
+        "obstacle": obstacle,
+        "trials": trials,
+        "checks": trials and findings.under_checks(result, trials),
+        "dimension": wording.dimension(summary["fiber_median"], summary),
         "histograms": svg.histograms(dimensions),
-        "clump": wording.counted(len(hubs), "point"),
-        "hubs_left_out": set(hubs) <= set(summary["exclude"]),
-        "hub_names": result.names.shown(token for token in hubs[:MOST_HUBS] if token in result.names.ids),
         "explorer": explorer(result, maps.tsne_layout(result) if tsne else None, part.paper),
+        "second_opinion": part.paper and findings.second_opinion(result, part.paper),
+        "methods": wording.methods(summary),
     }
+
+
+def _example(result: ResultData) -> dict[str, str] | None:
+    """The rejected token that the opening names."""
+    for token in result.tokens[result.tokens.rejects_manifold].nsmallest(1, "p_manifold").token_id:
+        about, (reading,) = explain(replace(result, cloud=None), token), readings(result, [token])
+        return {"name": about.name, "reason": reading.reason, "figure": about.figure}
+    return None

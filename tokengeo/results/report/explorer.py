@@ -16,6 +16,7 @@ from tokengeo._util.hashing import digest
 from tokengeo.results import svg, wording
 from tokengeo.results.data import ResultData
 from tokengeo.results.families import families
+from tokengeo.results.readings import GROUPS, papers_verdict, readings, with_causes
 
 from . import maps
 
@@ -50,40 +51,47 @@ def _data(result: ResultData, layout: pd.DataFrame | None, paper: ResultData | N
     def number(sentence: str) -> int:
         return sentences.setdefault(sentence, len(sentences))
 
-    as_sets = {name: set(summary.get(name, ())) for name in ("exclude", "hubs")}  # searched once for each point
-    said = [[number(wording.no_verdict(as_sets, token))] for token in ids]
-    strata: list[Any] = [[] for _ in ids]
-    groups: list[Any] = [[] for _ in ids]
     place = dict(zip(ids.tolist(), range(len(ids))))
-    tested = ids.get_indexer(result.tokens.token_id)
-    for at, reading in zip(tested, wording.readings(result, np.arange(len(tested)))):
-        said[at] = [number(reading.verdict), number(reading.boundary)]
-        strata[at] = [[rank, dimension, number(p)] for rank, dimension, p in reading.strata]
-        groups[at] = [[place[token] for token in group] for group in reading.groups]
+    said, strata, groups = [], [], []
+    for reading in readings(result, ids.tolist()):
+        said.append(list(map(number, (reading.conclusion, reading.training, reading.reason, reading.verdict))))
+        strata.append(
+            [
+                [each.first_rank, wording.short_number(each.dimension), number(_p_at_end(each))]
+                for each in reading.strata
+            ]
+        )
+        groups.append([[place[token] for token in group] for group in reading.groups])
     if paper:
-        for row in paper.tokens[paper.tokens.token_id.isin(ids)].itertuples():
-            beside = wording.papers_verdict(row.p_manifold, row.p_bundle, paper.summary["alpha"])
-            said[place[row.token_id]].append(number(beside))
+        for row in with_causes(paper).query("token_id in @ids").itertuples():
+            said[place[row.token_id]].append(number(papers_verdict(row, paper.summary["alpha"])))
 
     by_point = result.tokens.set_index("token_id").reindex(ids)
     return {
         "ids": np.diff(ids, prepend=0).tolist(),
         "names": result.names.shown(ids),
         **_other_names(result),
-        "opening": f"The test was {wording.method_of(summary)}.",
-        "lacks": wording.lacks(result),
+        # Names show what does not print as an escape, but a reader types the character itself.
+        "typed": {at: text for at, text in enumerate(result.names.written.tolist()) if not text.isprintable()},
+        "test": f"The test was {wording.method_of(summary)}. {wording.lacks(result)}".strip(),
+        "steepest": wording.STEEPEST * summary["latent_dimension"],
+        "tooSteep": wording.too_steep(summary),
         "said": said,
         "sentences": list(sentences),
         "strata": strata,
-        "titles": wording.GROUPS,
+        "titles": GROUPS,
         "groups": groups,
         "hubs": [place[token] for token in summary.get("hubs", ()) if token in place],
         "rejects": by_point.filter(like="rejects").astype(float).sum(axis=1).astype(int).tolist(),
-        "families": [[place[token] for token in family] for family in _families(result)],
+        "families": [[place[token] for token in family] for family in family_members(result)],
         "colours": svg.COLOURS,
-        **_curves(result, tested, strata),
+        **_curves(result, ids.get_indexer(result.tokens.token_id), strata),
         **_map(result, layout),
     }
+
+
+def _p_at_end(stratum: Any) -> str:
+    return wording.probability(stratum.p_adjusted).removeprefix("= ") if stratum.p < 1 else "–"
 
 
 def _other_names(result: ResultData) -> dict[str, Any]:
@@ -96,7 +104,7 @@ def _other_names(result: ResultData) -> dict[str, Any]:
     return {"bare": {}, "spelt": {place: label for place, label, text in names if label.lstrip("Ġ▁#") not in text}}
 
 
-def _families(result: ResultData) -> list[list[int]]:
+def family_members(result: ResultData) -> list[list[int]]:
     if result.neighbour_ids is None:
         rejected = result.tokens[result.tokens.rejects_manifold].sort_values("p_manifold")
         return [[token] for token in rejected.token_id]
@@ -120,7 +128,7 @@ def _curves(result: ResultData, tested: np.ndarray, strata: list[Any]) -> dict[s
             for at, own, row, first, last in zip(tested[span], starts[span], steps.tolist(), least[span], most[span]):
                 if first > 0:
                     kept = [row[rank] for rank in sorted(grid.union(own))]
-                    curves[at] = [*map(wording.short_number, (first, last)), *(b - a for a, b in pairwise(kept))]
+                    curves[at] = [*wording.told_apart(first, last), *(b - a for a, b in pairwise(kept))]
     return {"ranks": ranks.tolist(), "curveSteps": CURVE_STEPS, "curves": curves}
 
 

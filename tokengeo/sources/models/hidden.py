@@ -1,5 +1,6 @@
-"""One layer's hidden states over a text file."""
+"""Hidden states over a text file."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -30,18 +31,12 @@ def read_hidden_states(
 ) -> Cloud:
     """A point per token of the text, run in overlapping windows and labelled as `before [token] after`."""
     content = _read_text(Path(text).expanduser(), encoding)
-    config, tokenizer = load_config(files).get_text_config(), require_tokenizer(files)
-    if not (depth := getattr(config, "num_hidden_layers", None)):
-        raise ValueError(f"{files.name} does not say how many layers it has. Run it yourself, and give the states.")
+    config, tokenizer, encoded = _encoded(files, content)
+    ids, depth = encoded["input_ids"], config.num_hidden_layers
     if type(layer) is not int or not -depth - 1 <= layer <= depth:
         raise ValueError(f"layer must be from 0 to {depth} for {files.name} (−1 is the last), not {layer!r}.")
-    with quietly():
-        encoded = tokenizer(content, add_special_tokens=False, return_offsets_mapping=tokenizer.is_fast)
-    ids = encoded["input_ids"]
     check_shape((len(ids), config.hidden_size))
-
-    around = networks.start_tokens(tokenizer, config), networks.special_tokens(tokenizer)[1]
-    states = on_device(device, partial(_run, files, ids, around, layer))
+    (states,) = on_device(device, partial(_run, files, tokenizer, ids, np.arange(len(ids)), [layer]))
 
     spellings = tokenizer.convert_ids_to_tokens(ids)
     if tokenizer.is_fast:
@@ -62,22 +57,67 @@ def read_hidden_states(
     return replace(cloud, occurrences=pd.DataFrame(columns))
 
 
+def read_every_layer(
+    files: ModelFiles, text: str | Path, fewest: int, seed: int, encoding: str, device: str
+) -> list[np.ndarray]:
+    """For each layer, a point per distinct token, at one of its occurrences, which is drawn at random."""
+    config, tokenizer, encoded = _encoded(files, _read_text(Path(text).expanduser(), encoding))
+    ids = encoded["input_ids"]
+    shuffled = np.random.default_rng(seed).permutation(len(ids))
+    positions = np.sort(shuffled[np.unique(np.take(ids, shuffled), return_index=True)[1]])
+    if len(positions) < fewest:
+        raise ValueError(
+            f"{text} has {len(positions)} distinct tokens, and the test needs {fewest}. Give a longer text."
+        )
+    layers = range(config.num_hidden_layers + 1)
+    check_shape((len(positions), len(layers) * config.hidden_size))
+    return on_device(device, partial(_run, files, tokenizer, ids, positions, layers))
+
+
+def _encoded(files: ModelFiles, content: str) -> tuple[Any, Any, Any]:
+    config, tokenizer = load_config(files).get_text_config(), require_tokenizer(files)
+    if not getattr(config, "num_hidden_layers", None):
+        raise ValueError(f"{files.name} does not say how many layers it has. Run it yourself, and give the states.")
+    with quietly():
+        return config, tokenizer, tokenizer(content, add_special_tokens=False, return_offsets_mapping=tokenizer.is_fast)
+
+
 @torch.inference_mode()
-def _run(files: ModelFiles, ids: list[int], around: tuple[list[int], list[int]], layer: int, device: str) -> np.ndarray:
+def _run(
+    files: ModelFiles, tokenizer: Any, ids: list[int], positions: np.ndarray, layers: Sequence[int], device: str
+) -> list[np.ndarray]:
+    """The states at these positions of the text, in each of these layers."""
     network = load_network(files, "AutoModel", device)
+    before = networks.start_tokens(tokenizer, network.config.get_text_config())
+    after = networks.special_tokens(tokenizer)[1]
     network = network.get_encoder() if network.config.is_encoder_decoder else text_part(network)
-    before, after = around
-    states = []
+    states: list[list[np.ndarray]] = [[] for _ in layers]
     for seen, kept in progress(_windows(len(ids), _longest_window(network) - len(before + after)), "Running the model"):
+        if not (wanted := positions[slice(*np.searchsorted(positions, [kept.start, kept.stop]))]).size:
+            continue
         window = torch.tensor([before + ids[seen] + after], device=device)
         try:
-            hidden = network(input_ids=window, output_hidden_states=True).hidden_states[layer]
+            hidden = _hidden_states(network, window)
+            chosen = [hidden[layer] for layer in layers]
         except (TypeError, ValueError, AttributeError, IndexError) as error:
             raise ValueError(f"{files.name} does not run on text alone ({error}). Use a language model.") from error
-        if hidden.shape[:-1] != window.shape:
-            raise ValueError(f"Layer {layer} of {files.name} is not one vector per token. Try another layer.")
-        states.append(hidden[0, len(before) :][kept.start - seen.start : kept.stop - seen.start].cpu().numpy())
-    return np.concatenate(states)
+        for layer, found, earlier in zip(layers, chosen, states):
+            if found.shape[:-1] != window.shape:
+                raise ValueError(f"Layer {layer} of {files.name} is not one vector per token. Try another layer.")
+            earlier.append(found[0, wanted - seen.start + len(before)].cpu().numpy())
+    return [np.concatenate(states.pop(0)) for _ in layers]
+
+
+def _hidden_states(network: Any, window: torch.Tensor) -> Sequence[torch.Tensor]:
+    """From the first block's input on. Mamba and its kin begin with that block's output, and give the last twice."""
+    stacks = (part for part in network.modules() if isinstance(part, torch.nn.ModuleList))
+    first_block = next((stack[0] for stack in stacks if len(stack) == network.config.num_hidden_layers), network)
+    calls: list[tuple[Any, Any]] = []
+    with first_block.register_forward_hook(lambda _, inputs, output: calls.append((inputs, output))):
+        hidden = network(input_ids=window, output_hidden_states=True).hidden_states
+    if calls and hidden[0] is calls[0][1]:
+        return [calls[0][0][0], *hidden[:-2], hidden[-1]]
+    return hidden
 
 
 def _windows(count: int, room: int) -> list[tuple[slice, slice]]:

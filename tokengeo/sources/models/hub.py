@@ -137,6 +137,13 @@ def locate(model: str | Path, revision: str | None = None) -> ModelFiles:
     return ModelFiles(name, config.parent.name, local=False)
 
 
+def locate_again(model: str, revision: str) -> ModelFiles:
+    """The model that some points were read from. A folder is recorded by its whole path, and has no revisions."""
+    if Path(model).is_absolute() and not Path(model).is_dir():
+        raise FileNotFoundError(f"The model's folder {model} is gone, and its tokenizer with it. Put it back.")
+    return locate(model, None if Path(model).is_absolute() else revision)
+
+
 @contextmanager
 def _explained(name: str, revision: str | None = None) -> Iterator[None]:
     """Turn the hub's errors into a cause and a remedy."""

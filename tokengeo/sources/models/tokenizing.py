@@ -17,12 +17,10 @@ def encode(model: str, revision: str, text: str) -> tuple[list[int], list[str]]:
     text.encode()  # half a surrogate pair would reach the tokenizer as a TypeError
 
     def load() -> Any:
-        from .hub import locate
+        from .hub import locate_again
         from .networks import require_tokenizer
 
-        if Path(model).is_absolute() and not Path(model).is_dir():
-            raise FileNotFoundError(f"The model's folder {model} is gone, and its tokenizer with it. Put it back.")
-        return require_tokenizer(locate(model, None if Path(model).is_absolute() else revision))
+        return require_tokenizer(locate_again(model, revision))
 
     def describe() -> Arrays:
         tokenizer = load()

@@ -1,7 +1,7 @@
 // Unpack the data, and join the search box, the map and the explanation.
 
 async function explore(root) {
-  const MOST_CANDIDATES = 16;
+  const MOST_CANDIDATES = 8;
   root.dataset.begun = "true";
   const part = (selector) => root.querySelector(selector);
   const packed = atob(part("script").textContent);
@@ -11,13 +11,22 @@ async function explore(root) {
   data.ids = data.ids.map((step) => (id += step));
   data.isHub = new Set(data.hubs);
 
-  const [search, canvas, candidates, answer] = ["input", "canvas", ".candidates", ".answer"].map(part);
+  const [search, canvas, candidates, answer, hovered] = ["input", "canvas", ".candidates", ".answer", ".hovered"].map(part);
   const [find, map] = [searcher(data), tokenMap(canvas, data)];
   const count = (number) => number.toLocaleString("en");
 
-  function show(point, ringed = []) {
+  // The card stands under whatever asked for it.
+  function show(point, under, ringed = []) {
     answer.replaceChildren(...(point === null ? [] : explanation(data, point)));
+    hovered.replaceChildren();
+    if (under && under.nextElementSibling !== answer) under.after(answer);
     map.mark(point, ringed);
+  }
+
+  // On a phone the card is taller than the screen, and then its top is what must be seen.
+  function goToCard() {
+    answer.focus({ preventScroll: true });
+    for (const shown of [answer, answer.firstChild]) shown.scrollIntoView({ block: "nearest" });
   }
 
   function forgetSearch() {
@@ -31,45 +40,51 @@ async function explore(root) {
     const listed = others.slice(0, MOST_CANDIDATES);
     const lead = [
       close.length ? "No token is exactly that. Do you mean: " : "No token matches. A word may be several tokens.",
-      close.length ? "Explained below the map. Also close: " : "Explained below the map.",
+      close.length ? "Also close: " : "",
       `${count(exact.length)} points have that name: `,
     ][Math.min(exact.length, 2)];
-    const more = others.length > listed.length ? ` and ${count(others.length - listed.length)} more` : "";
     const looksAlike = (point) => [...exact, ...listed].some((other) => other !== point && data.names[other] === data.names[point]);
-    const buttons = listed.map((point) => tokenButton(data, point, looksAlike(point)));
-    candidates.replaceChildren(...(search.value ? [lead, ...buttons, more] : []));
-    show(exact.length === 1 ? exact[0] : null, exact.length === 1 ? [] : listed);
+    candidates.replaceChildren(...(search.value ? [lead, tokenList(data, others, MOST_CANDIDATES, looksAlike)] : []));
+    show(exact.length === 1 ? exact[0] : null, candidates, exact.length === 1 ? [] : listed);
+  };
+  search.onkeydown = ({ key, isComposing }) => {
+    if (key !== "Enter" || isComposing) return;
+    if (answer.firstChild) goToCard();
+    else candidates.scrollIntoView({ block: "nearest" });
   };
 
   root.onclick = ({ target }) => {
     if (target.dataset.zoom) map.zoom(Number(target.dataset.zoom));
     if (!target.dataset.point) return;
-    if (!candidates.contains(target) || find(search.value).exact.length === 1) forgetSearch();
-    show(Number(target.dataset.point));
-    answer.tabIndex = -1;
-    answer.focus({ preventScroll: true });
-    answer.scrollIntoView({ block: "nearest" });
+    const under = target.closest(".family, .candidates");
+    if (under !== candidates || find(search.value).exact.length === 1) forgetSearch();
+    show(Number(target.dataset.point), under);
+    goToCard();
   };
 
-  // A mouse drags the map. A finger scrolls the page, so on a phone the map follows the chosen token instead.
-  let dragged = 0;
-  canvas.onpointerdown = () => (dragged = 0);
+  // A zoomed map is dragged. Over the whole map, a finger scrolls the page.
+  let [dragged, last] = [0, null];
+  canvas.onpointerdown = (event) => ([dragged, last] = [0, event]);
   canvas.onpointermove = (event) => {
-    if (event.pointerType !== "mouse") return;
-    if (event.buttons && map.isZoomed()) {
-      dragged += Math.hypot(event.movementX, event.movementY);
-      return map.pan(event.movementX, event.movementY);
+    if (last && event.buttons && map.isZoomed()) {
+      const [right, down] = [event.clientX - last.clientX, event.clientY - last.clientY];
+      [dragged, last] = [dragged + Math.hypot(right, down), event];
+      return map.pan(right, down);
     }
-    const point = map.at(event);
+    const point = event.pointerType === "mouse" ? map.at(event) : null;
     if (point === null) return;
-    const verdict = ["", ", rejects the manifold hypothesis", ", rejects both hypotheses"][data.rejects[point]];
-    part(".hovered").replaceChildren(element("bdi", "", data.names[point]), ` (id ${data.ids[point]})${verdict}`);
+    hovered.replaceChildren(element("bdi", "", data.names[point]), ` (id ${data.ids[point]})${data.rejects[point] ? ", rejected" : ""}`);
+  };
+  canvas.onpointerleave = () => {
+    last = null;
+    hovered.replaceChildren();
   };
   canvas.onclick = (event) => {
-    const point = dragged < 4 ? map.at(event) : null;
+    const point = dragged < 8 ? map.at(event) : null;
     if (point === null) return;
     forgetSearch();
-    show(point);
+    show(point, hovered);
+    answer.querySelector(".sentences").scrollIntoView({ block: "nearest" });
   };
   canvas.ondblclick = () => map.zoom(2);
 
@@ -78,10 +93,10 @@ async function explore(root) {
     const [low, high] = map.colourBy(Number(part("select").value));
     const ramp = low ? [`${count(low)} `, element("span", ""), ` ${count(high)}; grey has none. `] : [];
     const absent = map.count < data.ids.length ? ` The map has ${count(map.count)} of the ${count(data.ids.length)} tokens; the search has all.` : "";
-    part(".key").replaceChildren(...ramp, `${rejected ? "Red marks a token that rejects." : ""}${absent}`);
+    part(".key").replaceChildren(...ramp, `${rejected ? "Red marks a rejection." : ""}${absent}`);
   };
   part("select").onchange();
-  part("summary").textContent = rejected ? `The ${count(rejected)} rejected, by family` : "No token rejects";
+  part("summary").textContent = rejected ? `The ${count(rejected)} rejected` : "None is rejected";
   part(".families").append(...familyList(data));
   root.pixelOf = (id) => map.pixel(data.ids.indexOf(id));
   search.oninput(); // for what was typed while the data was unpacked

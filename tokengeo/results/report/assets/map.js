@@ -1,7 +1,7 @@
 // The map, on a plain canvas. Its dots are drawn once for each view; a search or a click only redraws the rings.
 
 function tokenMap(canvas, data) {
-  const RAMP = [[59, 42, 128], [38, 130, 142], [108, 205, 90], [240, 215, 34]];
+  const RAMP = [[122, 92, 224], [38, 150, 165], [98, 190, 80], [222, 186, 20]]; // each stands out on white and on black
   const RED = "#e0402f";
   const dots = document.createElement("canvas");
   const mapped = data.x.flatMap((x, point) => (x < 0 ? [] : [point]));
@@ -54,13 +54,14 @@ function tokenMap(canvas, data) {
     for (const [y, words] of data.axes.y) if (top(y) < height - margin.bottom + 8) pen.fillText(words, 33, top(y));
     pen.fillText("fiber dimension", width / 2, height - 10);
     pen.rotate(-Math.PI / 2);
-    pen.fillText("score: −log₁₀ p, before Holm", -(height - margin.bottom) / 2, 10);
+    pen.fillText("evidence of a change (−log₁₀ p, uncorrected)", -(height - margin.bottom) / 2, 10);
   }
 
   function redraw() {
     [width, height] = [canvas.clientWidth, canvas.clientHeight];
     if (!width || !height) return;
     const scale = devicePixelRatio;
+    canvas.style.touchAction = view.zoom > 1 ? "none" : "manipulation";
     for (const each of [canvas, dots]) [each.width, each.height] = [width * scale, height * scale];
     const pen = dots.getContext("2d");
     const image = pen.createImageData(dots.width, dots.height);
@@ -143,7 +144,8 @@ function tokenMap(canvas, data) {
   }
 
   new ResizeObserver(redraw).observe(canvas);
-  // The axes take the text's colour, which the book's switch for dark mode changes.
+  // The axes take the text's colour, which the system's dark mode changes, and so does the book's switch.
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
   new MutationObserver(redraw).observe(document.documentElement, { attributeFilter: ["data-theme"] });
   return { colourBy, at, zoom, pan, mark, pixel, count: mapped.length, isZoomed: () => view.zoom > 1 };
 }

@@ -15,6 +15,22 @@ function tokenButton(data, point, withId = false) {
   return button;
 }
 
+// Buttons for the first few points, and one that shows more.
+function tokenList(data, points, few, withId = () => false) {
+  const list = element("span", "");
+  const more = Object.assign(element("button", "more"), { type: "button" });
+  let listed = 0;
+  const extend = (count) => {
+    more.before(...points.slice(listed, (listed += count)).map((point) => tokenButton(data, point, withId(point))));
+    more.textContent = `and ${(points.length - listed).toLocaleString("en")} more`;
+    if (listed >= points.length) more.remove();
+  };
+  more.onclick = () => extend(200);
+  list.append(more);
+  extend(few);
+  return list;
+}
+
 function curveFigure(data, point) {
   const [least, most, ...steps] = data.curves[point];
   const starts = data.strata[point].map(([rank]) => rank);
@@ -44,9 +60,9 @@ function curveFigure(data, point) {
     draw("path", { d: "M62 14V216H400", fill: "none", stroke: "currentColor" }),
     text(least, 62, 233, "start"),
     text(most, 400, 233, "end"),
-    text("radius", 231, 250, "middle"),
+    text("distance", 231, 250, "middle"),
     ...[low, Math.round(Math.sqrt(low * high)), high].map((rank) => text(`${rank}`, 57, y(rank) + 4, "end")),
-    text("points within it", -115, 16, "middle", { transform: "rotate(-90)" }),
+    text("neighbours within it", -115, 16, "middle", { transform: "rotate(-90)" }),
   );
 }
 
@@ -55,7 +71,7 @@ function strataTable(data, point) {
   const rows = data.strata[point].map(([rank, dimension, p], stratum) => {
     const swatch = element("span", "", "■");
     swatch.style.color = data.colours[stratum % 3];
-    return row("td", [swatch, `${rank}`, dimension, data.sentences[p].replace("= ", "") || "–"]);
+    return row("td", [swatch, `${rank}`, dimension, data.sentences[p]]);
   });
   const head = row("th", ["", "from rank", "dimension", "p at its end"]);
   return element("table", "strata", element("thead", "", head), element("tbody", "", ...rows));
@@ -63,31 +79,22 @@ function strataTable(data, point) {
 
 function explanation(data, point) {
   const name = element("p", "name", element("code", "", data.names[point]), ` (id ${data.ids[point]})`);
-  const sentences = [data.opening, ...data.said[point].map((number) => data.sentences[number]), data.lacks];
+  const [conclusion, training, reason, ...verdicts] = data.said[point].map((number) => data.sentences[number]);
+  const steep = data.strata[point].map(([, dimension]) => dimension).find((shown) => Number(shown.replaceAll(",", "")) > data.steepest);
   const shown = [data.curves[point].length && curveFigure(data, point), data.strata[point].length && strataTable(data, point)];
   const groups = data.groups[point].map((group, at) =>
     element("p", "group", `${data.titles[at]}: `, ...group.map((other) => tokenButton(data, other))),
   );
-  const words = element("p", "sentences", sentences.filter(Boolean).join(" "));
-  return [name, words, element("div", "beside", ...shown.filter(Boolean)), ...groups];
+  const words = element("p", "sentences", element("b", "", conclusion), ` ${training} ${reason}`);
+  const figures = element("p", "verdicts", [steep && `A dimension of ${steep} is ${data.tooSteep}.`, data.test, ...verdicts].join(" "));
+  return [name, words, element("div", "beside", ...shown.filter(Boolean)), ...groups, figures];
 }
 
 function familyList(data) {
-  const [MOST_FAMILIES, MOST_MEMBERS] = [30, 40];
-  const list = (title, members) => {
-    const buttons = (points) => points.map((point) => tokenButton(data, point));
-    const line = element("p", "family", `${title}: `, ...buttons(members.slice(0, MOST_MEMBERS)));
-    let listed = MOST_MEMBERS;
-    const more = Object.assign(element("button", "", "more"), { type: "button" });
-    more.onclick = () => {
-      more.before(...buttons(members.slice(listed, (listed += 500))));
-      if (listed >= members.length) more.remove();
-    };
-    if (listed < members.length) line.append(more);
-    return line;
-  };
+  const [MOST_FAMILIES, MOST_MEMBERS] = [30, 12];
+  const line = (title, members) => element("p", "family", `${title}: `, tokenList(data, members, MOST_MEMBERS));
   const large = data.families.filter((family) => family.length > 1).slice(0, MOST_FAMILIES);
   const rest = data.families.slice(large.length).flat();
-  const lines = large.map((family) => list(family.length.toLocaleString("en"), family));
-  return rest.length ? [...lines, list(`${rest.length.toLocaleString("en")} ${large.length ? "others" : "in all"}`, rest)] : lines;
+  const lines = large.map((family) => line(`A family of ${family.length.toLocaleString("en")}`, family));
+  return rest.length ? [...lines, line(large.length ? "The others" : "The strongest first", rest)] : lines;
 }

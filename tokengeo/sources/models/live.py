@@ -1,0 +1,31 @@
+"""The embedding of a torch module in memory."""
+
+import warnings
+from typing import Any
+
+import torch
+
+from tokengeo._cloud import Cloud, new_cloud
+
+from .hub import locate
+from .networks import require_tokenizer, vocabulary
+
+
+def read_module(module: Any, embedding: str = "input") -> Cloud:
+    """Every row stays, since those past the stored tokenizer may be tokens that the user has added."""
+    table = getattr(module, f"get_{embedding}_embeddings", lambda: module if embedding == "input" else None)()
+    if not isinstance(table, torch.nn.Embedding if embedding == "input" else torch.nn.Linear):
+        raise ValueError(
+            f"This {type(module).__name__} has no {embedding} embedding to find. Give that layer's weight."
+        )
+    weight, name, labels = table.weight.detach(), getattr(module, "name_or_path", ""), None
+    if weight.is_meta or not weight.is_floating_point():
+        raise ValueError("This embedding is offloaded or quantised. Load the model whole, or give its folder.")
+    if name:
+        try:
+            labels = vocabulary(require_tokenizer(locate(name)))[: len(weight)]
+            labels += [f"<row {row}>" for row in range(len(labels), len(weight))]
+        except OSError as error:
+            warnings.warn(f"The rows are numbered, since no tokenizer was found: {error}", stacklevel=4)
+    origin = {"model": f"{name or type(module).__name__} in memory", "kind": f"{embedding} embedding"}
+    return new_cloud(weight.to("cpu", copy=True), labels, **origin)
