@@ -118,7 +118,7 @@ def _training(summary: Mapping[str, Any], token: int) -> tuple[str, str]:
     if not is_vocabulary(summary):
         said = f"It lies in the clump: {size:,} points, close together, that are near to very many others."
         return (said, "It is one of the clump, so check how it came about.") if token in summary["hubs"] else ("", "")
-    clump = f"the clump: {size:,} tokens with much the same vector, as tokens have that training seldom saw"
+    clump = f"the clump: {size:,} tokens with much the same vector, a sign that training seldom saw them"
     if token in summary["hubs"]:
         return f"It lies in {clump}.", "It is probably under-trained, so avoid it."
     return f"It lies just outside {clump}.", "It may be under-trained, so try it out before you rely on it."
@@ -166,6 +166,7 @@ def _own_reason(result: ResultData, row: int, strata: list[Any], at: int) -> str
     first, last, begin, end = told_apart(*radii[[1, rank - 1, rank, stop - 1]])
     said = (
         f"Its {rank - 1} nearest neighbours, such as {inner}, lie at distances from {first} to {last}. Then others, "
-        f"such as {outer}, arrive {'faster' if rises else 'more slowly'}: {stop - rank} from {begin} to {end}."
+        f"such as {outer}, arrive {'faster' if rises else 'more slowly'}: the next {stop - rank} lie "
+        f"from {begin} to {end}."
     )
     return f"{said} So those {rank - 1} are {'a group apart from' if rises else 'packed more tightly than'} the rest."

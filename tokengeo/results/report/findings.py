@@ -87,13 +87,15 @@ def _on_training(result: ResultData) -> tuple[str, str, str]:
     kinds = by_kind(result, hubs)
     names, mostly = next(iter(kinds.values()), []), [kind for kind in kinds if 2 * len(kinds[kind]) > len(hubs)]
     most = f" Most are {mostly[0]}." if mostly and kinds[mostly[0]] is not names else ""
+    if len(plain := [name for name in names if name.lstrip("␣").isascii()]) >= EXAMPLES:
+        names = plain
     some = [names[at] for at in np.unique(np.linspace(0, len(names) - 1, EXAMPLES).astype(int))] if names else []
     return (
         f"{len(hubs):,} of the model's {summary['points'] + len(summary['exclude']):,} tokens (the pieces that it cuts "
         f"text into) are probably under-trained{f', such as {such_as(some)}' if some else ''}.{most} They lie in one "
         "clump, as tokens do that training seldom saw.",
-        "Only for text that holds one of them, which the model may then misread. Such a clump is usual, and GPT-2 "
-        "cannot repeat any token of its own.",
+        "Only for text that holds one of them, which the model may then misread. Such a clump is usual. GPT-2, for "
+        "one, cannot even repeat the tokens in its clump.",
         f"Keep those {len(hubs):,}, which are listed below, out of your prompts and data. This report did not run the "
         f"model: if it writes text, this command tries each one:",
     )
