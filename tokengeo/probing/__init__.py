@@ -110,7 +110,7 @@ def probe(
             shape=(width, plan.m),
             batch=max(1, batch_size // (plan.repeats or 1)),
             respondent=backend,
-            measure=partial(measure, backend.begin, plan, prefixes, batch_size),
+            measure=partial(measure, backend, plan, prefixes, batch_size),
             decode=subject.decode,
         )
 

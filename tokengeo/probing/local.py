@@ -4,12 +4,15 @@ import copy
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 
 from tokengeo.sources.models.hub import ModelFiles
 from tokengeo.sources.models.networks import load_network
 
 from .measure import Advance
+from .plan import Plan
+from .sampling import sample_responses
 
 
 class LocalModel:
@@ -23,6 +26,10 @@ class LocalModel:
     def network(self) -> Any:
         """Loaded on first use, so that a finished run opens without it."""
         return load_network(self.files, "AutoModelForCausalLM", self.device, self.dtype)
+
+    @property
+    def vocabulary(self) -> int:
+        return self.network.config.get_text_config().vocab_size
 
     @cached_property
     def agrees_with_format_1(self) -> bool:
@@ -38,7 +45,7 @@ class LocalModel:
     @torch.inference_mode()
     def _sample_logits(self, scale: float | None = None) -> Any:
         """After one token, fed as its id or as a multiple of its embedding; None if the model will not have that."""
-        ids = torch.tensor([[self.network.config.get_text_config().vocab_size // 2]], device=self.network.device)
+        ids = torch.tensor([[self.vocabulary // 2]], device=self.network.device)
         if scale is None:
             return self._run(input_ids=ids).logits
         try:
@@ -52,14 +59,19 @@ class LocalModel:
         logits = self.network(input_ids=torch.tensor(prompts, device=self.device), logits_to_keep=1).logits
         return logits[:, -1].float().log_softmax(dim=1).cpu()
 
+    def sample(self, prefix: list[int], ids: np.ndarray, plan: Plan, batch_size: int) -> np.ndarray:
+        shape = plan.repeats or 1, plan.m
+        draws = np.stack([np.random.default_rng([plan.seed or 0, token]).random(shape) for token in ids])
+        return sample_responses(self.begin, prefix, ids, draws, batch_size)
+
     def begin(self, prefix: list[int]) -> Advance:
         """The answer takes ids, or one distribution per row, whose mean embedding it then feeds in."""
         step = self.begin_with_vectors(prefix)
 
-        def advance(fed: torch.Tensor) -> torch.Tensor:
+        def advance(fed: torch.Tensor, parents: torch.Tensor | None = None) -> torch.Tensor:
             fed = fed.to(self.device)
             if not fed.is_floating_point():
-                return step(fed)
+                return step(fed, parents)
             table = self.network.get_input_embeddings()
             vectors = table(torch.arange(fed.shape[1], device=self.device))  # some layers scale their weights
             return step(fed.to(vectors.dtype) @ vectors)
@@ -71,19 +83,21 @@ class LocalModel:
         device = self.network.device
         if tuple(prefix) not in self._after_prefix:
             self._after_prefix[tuple(prefix)] = self._run(input_ids=torch.tensor([prefix], device=device)).cache
-        cache, fresh = copy.deepcopy(self._after_prefix[tuple(prefix)]), True
+        cache, rows = copy.deepcopy(self._after_prefix[tuple(prefix)]), 0
 
-        def step(fed: torch.Tensor) -> torch.Tensor:
-            nonlocal cache, fresh
+        def step(fed: torch.Tensor, parents: torch.Tensor | None = None) -> torch.Tensor:
+            nonlocal cache, rows
             if fed.is_floating_point() and not self.takes_vectors:
                 raise ValueError(
                     f"{self.files.name} needs token ids, and cannot be fed embeddings. Use feedback='token'."
                 )
-            if fresh and cache is not None:  # every row starts from the prefix's single row
+            if not rows and cache is not None:  # every row starts from the prefix's single row
                 cache.reorder_cache(torch.zeros(len(fed), dtype=torch.long, device=device))
+            elif parents is not None and not torch.equal(parents, torch.arange(rows)):
+                cache.reorder_cache(parents.to(device))
             kind = "inputs_embeds" if fed.is_floating_point() else "input_ids"
             output = self._run(**{kind: fed[:, None]}, cache=cache)
-            cache, fresh = output.cache, False
+            cache, rows = output.cache, len(fed)
             logits = output.logits[:, -1].float()
             return torch.log_softmax(logits, dim=1, out=logits)  # in place: a new buffer costs more than the sums
 

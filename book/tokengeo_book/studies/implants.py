@@ -85,8 +85,7 @@ class Host:
         ids = self.plant(shape)
         plans = [Plan.checked(option, None, None, None, "token", 0) for option in (3, "log")]
         return {
-            name: measure(self.backend.begin, plan, [self.prefix], len(ids), ids)[0]
-            for name, plan in zip(AT_ONCE, plans)
+            name: measure(self.backend, plan, [self.prefix], len(ids), ids)[0] for name, plan in zip(AT_ONCE, plans)
         }
 
     def along(self, shape: np.ndarray, feedback: str = "token") -> dict[str, np.ndarray]:
