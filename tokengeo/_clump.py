@@ -17,7 +17,7 @@ from ._util.cache import cached
 from ._util.checks import check_count
 from ._util.hashing import code_digest, fingerprint
 from .counting import neighbours
-from .counting.centring import Centring, take
+from .counting.centring import Centring, outlier_bound, take
 from .sources.loading import load
 
 CODE = code_digest(__file__, Path(__file__).with_name("counting"))
@@ -57,6 +57,8 @@ def clump_rows(points: np.ndarray) -> np.ndarray:
 
 def _search(points: np.ndarray) -> Clump:
     """The clump may have several parts, such as rows of zeros beside tokens that were added at the mean."""
+    if bound := outlier_bound(points):
+        points = points.clip(-bound, bound)
     scale = Centring.around(points).scale
     from_middle = _distances(points, _middle(points, scale))
     in_clump, tried, misses = np.zeros(len(points), bool), np.zeros(len(points), bool), 0

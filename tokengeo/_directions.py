@@ -15,7 +15,7 @@ from ._clump import clump_rows
 from ._selection import leaves_out_hubs, nearest_kept, once_each, select
 from ._tokens import Tokens
 from ._util.blocks import release_pages, spans
-from ._util.checks import check_count
+from ._util.checks import check_count, check_neighbours, check_orientation
 from ._util.parallel import in_parallel
 from .counting import tree
 from .sources.loading import load
@@ -56,12 +56,14 @@ def directions(
         **options: Passed to `load`.
     """
     k, cloud = check_count("k", k, 2), load(source, device=device, **options)
+    check_orientation(cloud.points.shape, k + 1)
     without_hubs, exclude = leaves_out_hubs(exclude, keep_hubs)
     chosen = select(cloud, tokens, exclude, clump_rows(cloud.points) if without_hubs else np.arange(0), sample, seed)
     distinct, places = once_each(cloud.points, chosen, "euclidean")
     if k >= (count := len(cloud.points) - len(distinct.dropped)):
         raise ValueError(f"k={k} needs more than {k} distinct points, but there are {count}. Lower k.")
-    if cloud.points.shape[1] <= tree.MAX_WIDTH and device in ("auto", "cpu"):
+    check_neighbours(len(distinct.tested), k + 1)
+    if tree.suits(cloud.points) and device in ("auto", "cpu"):
         ids = tree.nearest_ids(cloud.points, distinct.tested, distinct.dropped, k + 1)
     else:
         ids = nearest_kept(cloud.points, distinct, k + 1, "euclidean", device).ids

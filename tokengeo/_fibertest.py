@@ -12,15 +12,18 @@ from ._cloud import PRECISIONS, Cloud
 from ._clump import find_clump
 from ._detection import detect
 from ._selection import leaves_out_hubs, nearest_kept, once_each, select
-from ._settings import POINTS_PER_RANK, Settings
+from ._settings import FEWEST_POINTS, POINTS_PER_RANK, Settings
 from ._tokens import Tokens
 from ._util.blocks import row_blocks
-from ._util.checks import check_choice
+from ._util.checks import check_choice, check_orientation
+from ._util.hashing import fingerprint
 from ._util.version import __version__
 from .detectors import calibrated, verdicts
 from .detectors.curves import SMALLEST_RADIUS, Strata
 from .results.result import Result
 from .sources.loading import load
+
+NO_TOKENIZER = "There was no tokenizer, so the rows go by their numbers, and any rows of padding were tested too."
 
 
 def fibertest(
@@ -68,7 +71,11 @@ def fibertest(
     check_choice("precision", precision, (None, *PRECISIONS))
     without_hubs, exclude = leaves_out_hubs(exclude, keep_hubs, by_default=method == "calibrated")
     cloud = load(source, device=device, **options)
+    check_orientation(
+        cloud.points.shape, FEWEST_POINTS if ranks is None and method == "calibrated" else settings.ranks[1]
+    )
     _check_spread(cloud)
+    stored = fingerprint(cloud.points)
     clump = find_clump(cloud.points)
     hubs = clump.rows
     cloud = cloud.rounded(precision or _usual_precision(cloud, method))
@@ -96,6 +103,7 @@ def fibertest(
     by_stratum, by_token = verdicts.tabulate(strata, adjusted, radii, labels.iloc[chosen.tested], alpha)
     if cloud.occurrences is not None:
         by_token = by_token.join(cloud.occurrences.iloc[chosen.tested].reset_index(drop=True))
+    has_no_tokenizer = cloud.provenance["kind"].endswith("embedding") and cloud.vocabulary.is_numbered
     family, tested = f"the {len(by_stratum):,} strata of " if method == "paper" else "", len(distinct.tested)
     summary = {
         **_origin(cloud.provenance, None if sample is None else int(seed)),
@@ -109,7 +117,8 @@ def fibertest(
         "exclude_rule": "hubs" if without_hubs else None,
         "hubs": cloud.token_ids[hubs].tolist(),
         "fringe": cloud.token_ids[clump.fringe].tolist(),
-        "warnings": cautions,
+        "warnings": cautions + ([NO_TOKENIZER] if has_no_tokenizer else []),
+        "fingerprint": stored,
         "holm_family": family
         + (f"all {count:,} tokens" if tested == count else f"{tested:,} tested tokens of {count:,}"),
         "version": __version__,

@@ -20,6 +20,7 @@ _PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 BYTES = {chr(byte): byte for byte in _PRINTABLE} | {
     chr(256 + at): byte for at, byte in enumerate(sorted(set(range(256)) - set(_PRINTABLE)))
 }
+WORD_END = "</w>"  # CLIP and its kin mark the end of a word, and not the start
 STRAY = 0x10FF00  # a byte that is no whole character is held as this private-use code point plus its value
 # A spreadsheet would run these as formulas, or turn them into numbers, dates and truth values.
 NOT_TEXT = re.compile(r"""\s*(['=+\-@\t\r\n]|[$€£(.#]*\d|(true|false)\s*$)""", re.IGNORECASE)
@@ -66,6 +67,8 @@ class Vocabulary:
         present = set(self.labels.tolist())
         if self._kind == "hidden states":
             return str
+        if sum(label.endswith(WORD_END) for label in present) > len(present) / 10:
+            return _from_word_ends
         if {"Ġ", "Ċ"} <= present or (self._kind != "points" and any(label.startswith("Ġ") for label in present)):
             return _from_bytes
         if "[CLS]" in present and any(label.startswith("##") for label in present):
@@ -79,8 +82,8 @@ class Vocabulary:
 
     @property
     def written(self) -> pd.Series:
-        """The texts, except that WordPiece does not say where spaces stood, and so keeps its spellings."""
-        return self.labels if self._decode is _from_wordpiece else self.texts
+        """The texts, except that WordPiece and CLIP do not say where spaces stood, and so keep their spellings."""
+        return self.labels if self._decode in (_from_wordpiece, _from_word_ends) else self.texts
 
     @property
     def is_numbered(self) -> bool:
@@ -134,16 +137,22 @@ class Vocabulary:
                 lookup[name].append(token_id)
         return lookups
 
+    @cached_property
+    def _by_visible(self) -> dict[str, list[int]]:
+        return {visible(text): ids for text, ids in self._lookups[0].items()}
+
     def _ids_named(self, name: str) -> list[int]:
         by_text, by_spelling = self.readings(name)
         if by_spelling and self._decode is _from_wordpiece:  # "bank" is the word, though it is the text of ##bank
             return by_spelling
+        if self._decode is _from_word_ends and (word := self.readings(f" {name}")[0]):  # and not the piece "cat"
+            return word
         if by_text and by_spelling:
             raise ValueError(
                 f"{name!r} is the text of the token with id {by_text[0]}, and also how the vocabulary spells "
                 f"{self.shown(by_spelling)[0]}, with id {by_spelling[0]}. Give the id that you mean."
             )
-        if ids := by_text or by_spelling or [token for token, text in self.texts.items() if visible(text) == name]:
+        if ids := by_text or by_spelling or self._by_visible.get(name):
             return ids
         hint = self.suggestion(name) or "Give one token's text, or its id."
         raise ValueError(f"No token here is {name!r}. {hint} A leading space counts.")
@@ -162,6 +171,10 @@ def _from_bytes(label: str) -> str:
     if not BYTES.keys() >= set(label):
         return label  # an added token, spelt as itself
     return _decoded(bytes(BYTES[character] for character in label))
+
+
+def _from_word_ends(label: str) -> str:
+    return f" {_from_bytes(label.removesuffix(WORD_END))}" if label.endswith(WORD_END) else _from_bytes(label)
 
 
 def _from_wordpiece(label: str) -> str:

@@ -98,4 +98,6 @@ def _copy_check(
 
     if server is None:
         return subject.locally(run, device)
-    return run(subject.served(Connection(server), served_as, copying.LISTED))
+    backend = subject.served(Connection(server), served_as, "quantised", copying.LISTED)  # any precision will do
+    _ = backend.identity  # which refuses another model
+    return run(backend)

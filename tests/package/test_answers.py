@@ -110,7 +110,7 @@ def test_an_explanation_says_when_the_boundary_is_the_hubs():
     points = np.vstack([centres + random.normal(0, 0.04, centres.shape), random.normal(0, 1e-3, (60, 201))])
     about = tg.fibertest(points, ranks=(5, 150), keep_hubs=True).explain(0)
     assert about.neighbours.hub.tolist() == [False] * 24 + [True] * 60 + [False] * 65
-    assert about.conclusion == readings.BY_CLUMP and "begins at rank 25" in str(about)
+    assert about.conclusion == readings.BY_CLUMP and "met at rank 25" in str(about)
     without = tg.fibertest(points, "calibrated", ranks=(5, 150), exclude="hubs")
     assert without.explain(0).conclusion != readings.BY_CLUMP
     assert "in the clump" in without.explain(1510).sentences[0]

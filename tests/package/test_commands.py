@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -35,8 +36,12 @@ def test_a_fault_is_one_line_with_no_traceback(capsys):
 def test_a_remedy_is_given_as_flags_that_work(tmp_path, capsys):
     np.savetxt(path := tmp_path / "years.csv", [[1990 + at % 7, at / 7, at**0.5] for at in range(1, 300)], "%g", ",")
     assert main(["fibertest", str(path)]) == 1
-    assert "--label-column 0 if they label the rows, --drop-columns 0 to" in capsys.readouterr().err
-    for flags, width in (["--label-column", "0"], 2), (["--drop-columns", "0"], 2), (["--drop-columns"], 3):
+    assert re.findall(r"--[\w-]+(?: \d)?", capsys.readouterr().err) == [
+        "--drop-columns 0",
+        "--label-column 0",
+        "--whole-numbers",
+    ]
+    for flags, width in (["--label-column", "0"], 2), (["--drop-columns", "0"], 2), (["--whole-numbers"], 3):
         assert main(["fibertest", str(path), *flags]) == 0
         assert f"in {width} dimensions" in capsys.readouterr().out
 

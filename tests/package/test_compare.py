@@ -121,7 +121,16 @@ def test_before_and_after_training_a_model_in_memory(tiny_gpt2):
 
 def test_a_model_in_memory_keeps_added_rows_and_gives_its_output_embedding(tiny_llama):
     model = transformers.AutoModelForCausalLM.from_pretrained(tiny_llama, dtype=torch.bfloat16)
+    assert tg.load(model).labels == tg.load(tiny_llama).labels
+    model.resize_token_embeddings(610, mean_resizing=False)
     cloud = tg.load(model, embedding="output")
-    assert np.array_equal(cloud.points, model.lm_head.weight.detach().float()) and cloud.labels[-1] == "<row 607>"
+    assert np.array_equal(cloud.points, model.lm_head.weight.detach().float()) and cloud.labels[-1] == "<row 609>"
     with pytest.raises(ValueError, match="no input embedding"):
         tg.load(torch.nn.Linear(3, 3))
+
+
+def test_copies_in_another_order_have_not_moved():
+    points = np.random.default_rng(0).normal(size=(800, 8))
+    table = pd.DataFrame(np.vstack([points, points[:200]]), [f"w{at}" for at in range(1000)])
+    found = tg.compare(table, table.sample(frac=1, random_state=0))
+    assert found.summary["overlap"] == 1 and found.moved.empty

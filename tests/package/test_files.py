@@ -6,6 +6,7 @@ import pytest
 import torch
 from hypothesis import given, strategies as st
 from safetensors.numpy import save_file
+from scipy.io import savemat
 
 import tokengeo as tg
 
@@ -27,6 +28,16 @@ FILES = {
     "labelled.parquet": LABELLED.to_parquet,
     "labelled-index.parquet": FRAME.set_axis(LABELS).to_parquet,
     "labelled-vectors.parquet": pd.DataFrame({"text": LABELS, "embedding": list(POINTS)}).to_parquet,
+    "labelled-parquet.pq": LABELLED.to_parquet,
+    "labelled.parquet.gzip": lambda path: LABELLED.to_parquet(path, compression="gzip"),
+    "labelled-parts": lambda path: (
+        path.mkdir() or [LABELLED[at : at + 4].to_parquet(path / f"{at}.parquet") for at in (0, 4)]
+    ),
+    "labelled.feather": LABELLED.to_feather,
+    "a.mat": lambda path: savemat(path, {"X": POINTS, "seed": 3, "classes": np.arange(8)}),
+    "comments.txt": lambda path: np.savetxt(path, POINTS, header="seed 42\n\nn = 8, d = 4 and 1 2"),
+    "octave.txt": lambda path: np.savetxt(path, POINTS, header="name: X\nrows: 8\ncolumns: 4", comments="% "),
+    "numbered-with-class.csv": lambda path: pd.DataFrame(POINTS).assign(label=[3, 1] * 4).to_csv(path, index=False),
     "savetxt.txt": lambda path: np.savetxt(path, POINTS),
     "commented.txt": lambda path: np.savetxt(path, POINTS, header="w x y z"),
     "aligned.dat": lambda path: np.savetxt(path, POINTS, "%28.17e"),
@@ -89,7 +100,7 @@ def test_from_memory(source):
     ("text", "message", "remedy", "points"),
     [
         ("1990,0.5,1.5\n1995,2.5,3.5\n", "label_column=0", {"label_column": 0}, [[0.5, 1.5], [2.5, 3.5]]),
-        ("7,0.5\n9,2.5\n", r"drop_columns=\[\]", {"drop_columns": []}, [[7, 0.5], [9, 2.5]]),
+        ("7,0.5\n9,2.5\n", "whole_numbers=True", {"drop_columns": []}, [[7, 0.5], [9, 2.5]]),
         ("7,0.5\n9,2.5\n", "whole numbers", {"label_column": False}, [[7, 0.5], [9, 2.5]]),
         ("word,year,x\ncat,1990,.5\ndog,1995,1.5\n", r"drop_columns=\[1\]", {"drop_columns": ["year"]}, [[0.5], [1.5]]),
         ("country,1990,1991\nUK,.5,1.5\nFR,2.5,.5\n", "header=True or", {"header": True}, [[0.5, 1.5], [2.5, 0.5]]),
@@ -106,7 +117,7 @@ def test_from_memory(source):
             [[0.5, 1.5], [2.5, 3.5]],
         ),
         ("0,1\n5,3\n4,8\n", "header=True or", {"header": True}, [[5, 3], [4, 8]]),
-        ("0,1\n5,3\n4,8\n", "header=True or", {"header": False}, [[0, 1], [5, 3], [4, 8]]),
+        ("0,1\n5,3\n4,8\n", "header=True or", {"header": False, "whole_numbers": True}, [[0, 1], [5, 3], [4, 8]]),
         ("1,234\t2,500\n3,100\t4,000\n", "thousands", {"decimal": ","}, [[1.234, 2.5], [3.1, 4]]),
         (
             "Table 1\n.5 1.5 2.5\n1.5 2.5 .5\n",

@@ -10,9 +10,10 @@ INPUT, OUTPUT = np.random.default_rng(0).normal(size=(2, 8, 64)).astype(np.float
 TOKENS = ["<s>", "▁the", "null", "naïve", b"\xd0", "[PAD1]", "[PAD6]", "[PAD7]"]
 
 
-def write(path, tensors, kind="F32", **settings):
+def write(path, tensors, kind="F32", tokens=TOKENS, tokenizer="llama", **settings):
     writer, kind = gguf.GGUFWriter(path, "llama"), gguf.GGMLQuantizationType[kind]
-    writer.add_token_list([token if isinstance(token, bytes) else token.encode() for token in TOKENS])
+    writer.add_token_list([token if isinstance(token, bytes) else token.encode() for token in tokens])
+    writer.add_tokenizer_model(tokenizer)
     for name, value in settings.items():
         writer.add_uint16(name.replace("_", "."), value)
     for name, values in tensors.items():
@@ -49,3 +50,9 @@ def test_a_truncated_file_is_refused(tmp_path, share):
     os.truncate(path, int(share * path.stat().st_size))
     with pytest.raises(ValueError, match="a.gguf.*(truncated|Download it again)"):
         tg.load(path)
+
+
+def test_berts_words_are_not_taken_for_its_pieces(tmp_path):
+    path = write(tmp_path / "a.gguf", {"token_embd": INPUT}, tokens=["[CLS]", "bank", "▁bank"], tokenizer="bert")
+    cloud = tg.load(path)
+    assert cloud.labels == ["[CLS]", "##bank", "bank"] and cloud.vocabulary.id_of("bank") == 2

@@ -6,6 +6,8 @@ from collections import Counter
 from itertools import cycle
 
 import pytest
+import safetensors.torch
+import torch
 from standin_hub import SEVEN_B, Hub, environment, save_checkpoint
 from tiny import serving
 
@@ -82,3 +84,30 @@ def test_revisions_retries_refusals_and_working_offline(scratch, tiny_gpt2, tiny
     *loaded, unseen = load_all(hub.url, scratch / "home", *good, ("other/model", None))  # the hub is down now
     assert loaded == expected
     assert "cannot be reached" in unseen and "local model folder" in unseen
+
+
+AFTER_AN_OUTAGE = """
+import huggingface_hub, transformers, tokengeo as tg
+converted = []
+transformers.modeling_utils.auto_conversion = lambda name, **_: converted.append(name)
+for name in ("config.json", "pytorch_model.bin"):
+    huggingface_hub.hf_hub_download("old/model", name)
+huggingface_hub.constants.HF_HUB_OFFLINE = True
+print(tg.load("old/model").labels[0])
+huggingface_hub.constants.HF_HUB_OFFLINE = False
+print(tg.load("old/model").labels[0])
+tg.probe("old/model", tokens=[0], m=1)
+print(len(converted))
+transformers.AutoModel.from_pretrained("old/model")
+print(len(converted))
+"""
+
+
+def test_an_outage_costs_no_tokenizer_and_no_name_is_posted_for_conversion(tmp_path, tiny_gpt2):
+    model = shutil.copytree(tiny_gpt2, tmp_path / "old/model/main")
+    torch.save(safetensors.torch.load_file(model / "model.safetensors"), model / "pytorch_model.bin")
+    (model / "model.safetensors").unlink()
+    with serving(Hub, root=tmp_path, sent=Counter()) as hub:
+        variables = environment(hub.url, tmp_path / "home") | {"DISABLE_SAFETENSORS_CONVERSION": "0"}
+        printed = subprocess.check_output([sys.executable, "-c", AFTER_AN_OUTAGE], env=variables, text=True)
+    assert printed.split() == ["0", "!", "0", "1"]

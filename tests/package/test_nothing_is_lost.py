@@ -1,9 +1,14 @@
 """No file is overwritten, and no damaged result or run is believed."""
 
+import errno
 import io
+import itertools
 import json
+import os
 import shutil
+import signal
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -68,16 +73,80 @@ def test_a_path_is_not_taken_for_a_remedy(tmp_path, monkeypatch, capsys, path):
     assert message.startswith(f"tokengeo: {Path(path)}: ") and "--label-column 0" in message
 
 
-@pytest.mark.parametrize("renames", [1, 2])
-def test_a_save_that_stops_between_files_leaves_no_mixture(result, tmp_path, monkeypatch, renames):
-    tg.fibertest(POINTS[:, :2], ranks=(2, 50)).save(tmp_path)
-    allowed = [Path.replace] * renames
-    with monkeypatch.context() as patch, pytest.raises(IndexError):
-        patch.setattr(Path, "replace", lambda *paths: allowed.pop()(*paths))
+def die_at_file_operation(step):
+    count = itertools.count()
+
+    def watch(event, _):
+        if event.startswith(("os.", "open")) and next(count) == step:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.addaudithook(watch)
+
+
+@pytest.mark.filterwarnings("ignore:This process.*fork")
+def test_after_a_kill_at_any_moment_the_old_result_or_the_new_one_opens(result, tmp_path):
+    """The kills fall on each file operation of a save in turn, and then at 50 random times."""
+    other, random, outcomes = tg.fibertest(POINTS, alpha=0.01, ranks=(2, 40)), np.random.default_rng(0), set()
+    began = time.perf_counter()
+    result.save(tmp_path)
+    duration = time.perf_counter() - began
+    for step, delay in [
+        *((step, None) for step in range(40)),
+        *((-1, each) for each in random.random(50) * 3 * duration),
+    ]:
+        if not (child := os.fork()):
+            try:
+                die_at_file_operation(step)
+                other.save(tmp_path, curves=step % 2 == 1)
+            finally:
+                os._exit(0)
+        if delay:
+            time.sleep(delay)
+            os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+        found = tg.load_result(tmp_path)
+        (same,) = (each for each in (result, other) if each.summary == found.summary)
+        assert found.tokens.equals(same.tokens) and (found.radii is None or np.array_equal(found.radii, same.radii))
+        outcomes.add((same is other, (tmp_path / ".tokengeo-pending").exists()))
         result.save(tmp_path)
-    with pytest.raises(ValueError, match="left from another result"):
-        tg.load_result(tmp_path)
-    assert tg.load_result(result.save(tmp_path)).summary == result.summary
+    assert outcomes == {(False, False), (True, True), (True, False)}
+
+    for draft in (drafts := list(tmp_path.glob(".*"))):
+        os.utime(draft, (0, 0))
+    assert drafts and not list(result.save(tmp_path).glob(".*"))
+
+
+def test_an_annotated_table_and_another_sources_result_are_kept(result, tmp_path):
+    other = tg.fibertest(POINTS + 1, ranks=(2, 50))
+    with pytest.raises(FileExistsError, match="another source"):
+        other.save(result.save(tmp_path))
+    assert tg.load_result(other.save(tmp_path, replace=True)).summary == other.summary
+    other.tokens.assign(note="mine").to_csv(tmp_path / "tokens.csv", index=False)
+    with pytest.raises(FileExistsError, match="tokens.csv"):
+        other.save(tmp_path, replace=True)
+    assert "mine" in (tmp_path / "tokens.csv").read_text()
+
+
+def test_a_full_disk_and_a_full_memory_are_named_and_damage_nothing(result, run, tmp_path, monkeypatch, capsys):
+    def fails(code):
+        def call(*_, **__):
+            raise OSError(code, os.strerror(code))
+
+        return call
+
+    result.save(tmp_path)
+    with monkeypatch.context() as patch, pytest.raises(OSError, match=f"no room in {tmp_path}"):
+        patch.setattr(np, "savez", fails(errno.ENOSPC))
+        result.save(tmp_path)
+    assert tg.load_result(tmp_path).summary == result.summary and not list(tmp_path.glob(".*"))
+
+    np.save(points := tmp_path / "points.npy", POINTS)
+    for name in ("numpy.load", "numpy.lib.format.open_memmap", "tokengeo.sources.probe_runs.open_memmap"):
+        monkeypatch.setattr(name, fails(errno.ENOMEM))
+    for source in (tmp_path, points, run.folder):
+        assert main(["explain", str(source), "--id", "1"]) == 1
+        said = capsys.readouterr().err
+        assert "out of memory" in said and str(source) in said and "damaged" not in said
 
 
 @pytest.mark.parametrize("name", ["tokens.csv", "strata.csv", "summary.json"])
@@ -112,7 +181,8 @@ DAMAGE = {
 def test_a_damaged_run_is_named(run, tmp_path, name, damage):
     path = shutil.copytree(run.folder, tmp_path / "copy") / name
     path.write_bytes(DAMAGE[damage](path.read_bytes()))
-    with pytest.raises(ValueError, match=f"copy.{name}"):
+    blamed = "texts.json" if (name, damage) == ("probe.json", "one bit off") else name  # whose checksum ends it
+    with pytest.raises(ValueError, match=f"copy.{blamed}"):
         tg.load_probe(path.parent)
 
 

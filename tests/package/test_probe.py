@@ -3,6 +3,7 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
@@ -15,7 +16,10 @@ from scipy import stats
 import tokengeo as tg
 from tokengeo.cli import main
 from tokengeo.probing import runs
+from tokengeo.probing.local import LocalModel
+from tokengeo.probing.sampling import sample_responses
 from tokengeo.sources import probe_runs as stored_runs
+from tokengeo.sources.models.hub import locate
 from tokengeo.sources.whitening import whiten
 
 IDS = [599, 0, 200, 258, 31]
@@ -188,3 +192,29 @@ def test_a_broken_bound_warns(tiny_gpt2, recwarn):
 def test_bad_settings_are_named(tiny_gpt2, options, message):
     with pytest.raises(ValueError, match=message):
         tg.probe(tiny_gpt2, **options)
+
+
+def test_shared_beginnings_are_run_once_and_give_a_plain_loops_samples(tiny_llama):
+    backend, draws = LocalModel(locate(tiny_llama), "cpu"), np.random.default_rng(0).random((2, 400, 3))
+    rows = []
+    backend.network.register_forward_hook(lambda _, __, output: rows.append(len(output.logits)))
+    samples = sample_responses(backend.begin, [599], np.array([5, 70]), draws, 1000)
+    beginnings = {(at, *each[:length]) for at in (0, 1) for each in samples[at].tolist() for length in (1, 2)}
+    assert sum(rows) == 1 + 2 + 2 + len(beginnings) < 2 * 800
+    for at, token in enumerate([5, 70]):
+        for drawn, response in zip(draws[at, :20], samples[at].tolist()):
+            prompt = [599, token]
+            for draw in drawn:
+                sums = backend.network(torch.tensor([prompt])).logits[0, -1].softmax(0).double().cumsum(0)
+                prompt.append(int((sums <= draw * sums[-1]).sum()))
+            assert response == prompt[2:]
+
+
+def test_a_run_in_the_cache_is_waited_for_and_made_again_if_damaged(tiny_gpt2):
+    first = tg.probe(tiny_gpt2, tokens=range(9), m=2)
+    held = FileLock(first.folder / ".lock", thread_local=False)
+    (other_run := threading.Thread(target=held.acquire)).start()
+    other_run.join()
+    threading.Timer(1.5, held.release).start()
+    (first.folder / "points.npy").write_bytes(b"cut")
+    np.testing.assert_array_equal(tg.probe(tiny_gpt2, tokens=range(9), m=2).points, first.points)

@@ -1,9 +1,11 @@
 """The report's findings, and the commands that answer questions."""
 
 import html
+import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from test_answers import SHEET, sheet_and_island
 
 import tokengeo as tg
 from tokengeo.cli import main
+from tokengeo.cli.parser import parser
 from tokengeo.results import readings
 from tokengeo.results.report import checks, findings
 
@@ -54,7 +57,11 @@ def test_a_finding_is_said_to_hold_only_if_it_does():
 
     clump, rejections, _ = conclusions(with_clump_and_island())
     assert clump.endswith("holds after rounding, but does not hold by angle.") and rejections.endswith("holds.")
-    assert "does not hold" in conclusions(sheet_and_island() + 1000)[0].partition(", but")[0]  # rounding erases it
+    assert "rounding" not in conclusions(sheet_and_island() + 1000)[0]  # which ties every radius
+    noise = tg.fibertest(np.random.default_rng(0).normal(size=(500, 1536)))
+    assert checks.checked(noise, noise.cloud).featureless.dimensions[1] == pytest.approx(
+        noise.summary["fiber_median"], rel=0.05
+    )
 
 
 def test_rounding_is_no_check_of_values_that_were_rounded():
@@ -151,3 +158,21 @@ def test_a_result_without_curves_says_which_tokens_it_cannot_speak_of(tiny_gpt2,
 
 def test_the_command_refuses_a_name_of_two_tokens(tiny_gpt2, capsys):
     assert main(["explain", str(tiny_gpt2), "¢"]) == 1 and "with id 95" in capsys.readouterr().err
+
+
+def test_the_opening_counts_the_clump_by_kind_and_its_command_reads_the_same_embedding():
+    labels = [*(f"[unused{at}]" for at in range(30)), *map(chr, range(0x430, 0x449)), "\t", *"abcd"]
+    cloud = tg.load(pd.DataFrame(with_clump_and_island(), labels + [f"w{at}" for at in range(3040)]))
+    origin = {"model": "org/model", "revision": "0a1b", "branch": "step 9", "kind": "output embedding"}
+    result = tg.fibertest(replace(cloud, provenance=cloud.provenance | origin))
+    found, *_ = findings.opening(result).values()
+    assert all(part in found for part in ["4 pieces", "25 single", "Cyrillic", "1 bytes", "tab", "30 reserved"])
+    asked = parser().parse_args(shlex.split(findings.next_command(result))[1:])
+    assert (asked.source, asked.revision, asked.embedding) == ("org/model", "step 9", "output")
+
+
+def test_paths_that_label_the_points_stay_out_of_a_report(tmp_path):
+    points = pd.DataFrame(with_clump_and_island(), [f"/scans/someone/{at}.png" for at in range(3100)])
+    result = tg.fibertest(points)
+    assert "/scans/" not in result.to_html(tmp_path / "a.html").read_text("utf-8")
+    assert "/scans/" in result.to_html(tmp_path / "a.html", quote=True).read_text("utf-8")

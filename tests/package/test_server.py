@@ -1,3 +1,4 @@
+import copy
 import json
 import shutil
 import signal
@@ -68,7 +69,8 @@ class VLLM(QuietHandler):
         if server.together and len(server.requests) > 1:
             server.together.wait()
         with torch.no_grad():
-            top = server.network(torch.tensor(request["prompt"])).logits[:, -1].log_softmax(1).topk(request["logprobs"])
+            logits = server.network(torch.tensor(request["prompt"])).logits[:, -1]
+            top = logits.to(server.dtype).float().log_softmax(1).topk(request["logprobs"])
         choices = [
             {
                 "index": index,
@@ -83,7 +85,8 @@ class VLLM(QuietHandler):
 @pytest.fixture
 def mock(tiny_gpt2):
     network = transformers.AutoModelForCausalLM.from_pretrained(tiny_gpt2)
-    with serving(VLLM, network=network, requests=[], faults=[], names=[], together=None, spoil=reversed_list) as server:
+    state = {"requests": [], "faults": [], "names": [], "together": None, "dtype": torch.float32}
+    with serving(VLLM, network=network, spoil=reversed_list, **state) as server:
         yield server
 
 
@@ -102,7 +105,7 @@ def test_vllms_shape_with_concurrent_requests_and_a_secret_key(mock, through, ti
     mock.together = threading.Barrier(3, timeout=20)  # passed only by three requests at once
     served = through(tokens=range(24), m=5, concurrency=3, retries=0)
     np.testing.assert_allclose(served.points, tg.probe(tiny_gpt2, tokens=range(24), m=5).points, atol=1e-4)
-    assert not any("logit_bias" in request for request in mock.requests[1:])
+    assert not any("logit_bias" in request for request in mock.requests)
     assert not any(KEY.encode() in path.read_bytes() for path in served.folder.iterdir())
 
 
@@ -162,6 +165,56 @@ def test_answers_from_another_model_are_never_stored(mock, through, tiny_gpt2, t
         through(served_as="ours")
     local = tg.probe(tiny_gpt2, tokens=range(3), m=2)
     np.testing.assert_allclose(through(served_as="ours").points, local.points, atol=1e-4)
+
+
+def test_a_run_is_never_reused_for_other_weights(mock, through, tiny_gpt2):
+    first, cached = through().points, through(out=None)
+    right, mock.network = mock.network, copy.deepcopy(mock.network)
+    mock.network.transformer.h[1].mlp.c_proj.weight.data *= 1.2
+    with pytest.raises(ValueError, match="other weights"):
+        through()
+    assert not np.allclose(through(out=None).points, first, atol=1e-3)
+    mock.network, asked = right, len(mock.requests)
+    assert through(out=None).folder == cached.folder and np.array_equal(through().points, first)
+    assert len(mock.requests) == asked + 2  # only the checks
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_half_precision_is_refused_unless_it_is_asked_for_and_then_recorded(mock, through, tmp_path, dtype):
+    assert through().provenance["served_precision"] == "float32"
+    mock.dtype = dtype
+    with pytest.raises(ValueError, match="half precision.*dtype='float16'"):
+        through(out=None)
+    assert through(out=None, dtype="float16").provenance["served_precision"] == "half"
+    with pytest.raises(ValueError, match="begun in float32"):
+        through(dtype="float16")
+
+
+@pytest.mark.parametrize(
+    ("file", "share", "bits", "message"),
+    [
+        ("tiny-gpt2.gguf", 0.7, 32, "parameters"),
+        ("distiltiny-gpt2.gguf", 1, 32, "not its name"),
+        ("tiny-gpt2.Q4_K_M.gguf", 1, 5, "quantised precision"),
+        ("/models/Tiny-GPT2-F16.gguf", 1, 16, "half precision"),
+    ],
+)
+def test_the_file_that_llama_server_lists_must_be_the_model(mock, through, monkeypatch, file, share, bits, message):
+    count = int(share * mock.network.num_parameters())
+    meta = {"n_vocab": 600, "n_embd": 32, "n_params": count, "size": count * bits // 8}
+    monkeypatch.setattr(connection.Connection, "listed_models", lambda _: {file: {"meta": meta}})
+    mock.names += [file] * 9
+    with pytest.raises(ValueError, match=message):
+        through()
+    if bits < 32:
+        assert through(dtype="quantised").provenance["served_precision"] in message
+
+
+def test_an_underflow_is_a_probability_of_0_and_never_a_logarithm(mock, through):
+    mock.network.lm_head.register_forward_hook(lambda _, __, logits: logits.index_fill(-1, torch.tensor([7]), -3e38))
+    assert (through(option=3).points[:, 7] == 0).all()
+    with pytest.raises(ValueError, match="too small for the server"):
+        through(option="log", out=None)
 
 
 @pytest.mark.parametrize(
@@ -226,10 +279,10 @@ def with_positions(edit):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (with_positions(lambda top: [dict(list(top.items())[:2])]), "too few log-probabilities: 2 of the 3"),
+        (with_positions(lambda top: [dict(list(top.items())[:2])]), "too few log-probabilities: 2 of the 5"),
         (with_positions(lambda top: []), "dropped a position"),
         (with_positions(lambda top: [None]), "dropped a position"),
-        (lambda choices: choices[:1], "answered 1 of 3"),
+        (lambda choices: choices[:1], "answered 1 of 4"),
         (with_positions(lambda top: [dict(zip("abc", top.values()))]), "by text, not by id"),
         (with_positions(lambda top: [{**top, "token_id:9999": -9}]), "same model"),
         (lambda choices: None, "not a completion"),

@@ -77,7 +77,12 @@ def test_a_review_may_end_a_line_with_a_number(tmp_path):
 
 def test_columns_that_end_a_series_of_coordinates_are_named():
     frame = pd.DataFrame(POINTS).add_prefix("x").assign(count=range(8), rank=range(8), cluster=range(8))
-    assert tg.load(frame).provenance["columns"]["coordinates"] == ["x0 … x29", "count", "rank", "cluster"]
+    assert tg.load(frame, whole_numbers=True).provenance["columns"]["coordinates"] == [
+        "x0 … x29",
+        "count",
+        "rank",
+        "cluster",
+    ]
 
 
 def with_row_three(cell):
@@ -136,10 +141,10 @@ def test_empty_cells_after_the_first_row_shift_nothing(tmp_path):
 
 def test_among_whole_numbers_only_a_count_can_end_a_label(tmp_path):
     (path := tmp_path / "v.csv").write_text("sample 1,4,2\nsample 2,7,7\nsample 3,0,5\n")
-    assert tg.load(path).labels == ["sample 1", "sample 2", "sample 3"]
+    assert tg.load(path, whole_numbers=True).labels == ["sample 1", "sample 2", "sample 3"]
     path.write_text("cat 9,4,2\ndog 1,7,7\nemu 3,0,5\n")
     with pytest.raises(ValueError, match="a part of the vector"):
-        tg.load(path)
+        tg.load(path, whole_numbers=True)
 
 
 def test_labels_that_end_in_a_number_can_be_vouched_for(tmp_path):

@@ -59,7 +59,8 @@ def cached(
 def _evict() -> None:
     """Drop the least recently used entries past `MAX_BYTES`. Probe runs are folders, and stay."""
     with suppress(FileNotFoundError):  # another run is evicting too
-        entries = [(path.stat(), path) for path in folder().glob(f"*-v[0-9]-{'[0-9a-f]' * 32}.npz")]
+        name = "[0-9a-f]" * 32  # alone after a dot, it is a draft that an earlier release left
+        entries = [(path.stat(), path) for start in ("*-v[0-9]-", ".") for path in folder().glob(f"{start}{name}.npz")]
         held = 0
         for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
             held += status.st_size

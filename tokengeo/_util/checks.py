@@ -22,6 +22,22 @@ def check_shape(shape: Sequence[int]) -> None:
         )
 
 
+def check_neighbours(points: int, k: int) -> None:
+    if points * k > MAX_NEIGHBOURS:
+        raise ValueError(
+            f"{k:,} neighbours of {points:,} points is past the limit of {MAX_NEIGHBOURS:,} in all. "
+            "Ask for fewer neighbours, or for those of a sample."
+        )
+
+
+def check_orientation(shape: Sequence[int], fewest: int) -> None:
+    if shape[0] < fewest <= shape[1]:
+        raise ValueError(
+            f"There are {shape[0]:,} points of {shape[1]:,} coordinates, and {fewest:,} points are needed. If "
+            "each column is a point, transpose the matrix, as with .T."
+        )
+
+
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     if not any(value == choice for choice in choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")

@@ -1,24 +1,62 @@
 """Files that are whole or absent, and that name their format."""
 
+import errno
 import json
+import re
+import shutil
 import tempfile
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+DRAFT = ".tokengeo-draft-"
+ABANDONED = 3600  # seconds without a write
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a draft's path, and rename the draft to `path` once it is whole."""
+    """Yield a draft's path, for a file or a folder, and rename the draft to `path` once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    for left in path.parent.glob(f"{DRAFT}*"):  # by a run that was killed
+        with suppress(OSError):
+            if time.time() - left.stat().st_mtime > ABANDONED:
+                _remove(left)
+    draft = path.with_name(f"{DRAFT}{uuid.uuid4().hex}{path.suffix}")
     try:
-        yield draft
+        with room_for(path):
+            yield draft
         draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        _remove(draft)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
+
+
+@contextmanager
+def room_for(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise OSError(
+            f"There is no room in {path.parent} ({error.strerror}). Free some, or use another disk."
+        ) from None
+
+
+def raise_unless_damage(error: Exception, path: Path | str) -> None:
+    """A reader also fails for want of memory or of permission, and then the file is sound."""
+    if isinstance(error, MemoryError) or re.search("allocate memory|not enough memory|out of memory", str(error), re.I):
+        raise MemoryError(f"{path} does not fit") from error
+    if isinstance(error, PermissionError) or getattr(error, "errno", None) in (errno.EMFILE, errno.EIO):
+        raise error
 
 
 def check_writable(folder: Path) -> None:

@@ -29,6 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         except (ValueError, OSError) as error:
             complain(error)
             return 1
+        except MemoryError as error:
+            complain(f"out of memory. {error}".strip().rstrip(".") + ". Give fewer points, --sample, or more memory.")
+            return 1
         except KeyboardInterrupt:
             complain("stopped. The same command resumes the run." if command == "probe" else "stopped.")
             return 130

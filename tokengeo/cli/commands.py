@@ -15,11 +15,11 @@ from .printing import print_table
 from .survey import survey
 
 
-def run_fibertest(out: Path | None = None, curves: bool = True, **arguments: Any) -> None:
+def run_fibertest(out: Path | None = None, curves: bool = True, replace: bool = False, **arguments: Any) -> None:
     if out is not None:  # now, rather than after the counting
         check_destination(out.expanduser(), [arguments["source"], arguments.get("text")])
     result = tg.fibertest(**arguments)
-    saved = result.save(out, curves) if out else None  # before printing, which a closed pipe would end
+    saved = result.save(out, curves, replace=replace) if out else None  # before printing, which a closed pipe would end
     row = result.summary
     layer = f", layer {row['layer']}" if "layer" in row else ""
     print(f"{row['model']}{layer}: {row['points']:,} points in {row['latent_dimension']:,} dimensions")
@@ -74,8 +74,8 @@ def run_report(
         print(f"An audit of {wording.source_of(result.summary)}\n")
         for question, answer in findings.opening(shown).items():
             print(textwrap.fill(f"{question} {answer}", 100, break_on_hyphens=False), end="\n\n")
-        if command := findings.next_command(result):
-            print(f"    {command}\n")
+            if question == findings.QUESTIONS[-1] and (command := findings.next_command(result)):
+                print(f"    {command}\n")
         for sentence in wording.uncounted(result):
             print(sentence)
         if shown is not result:
@@ -105,7 +105,7 @@ def run_undertrained(**arguments: Any) -> None:
         columns["confirmed"] = table.confirmed.map({True: "yes", False: "no"})
     print_table([*columns, "token"], list(zip(*columns.values(), map(visible, table.text))))
     if size := table.attrs["clump_size"]:
-        print(f"The clump has {size:,} tokens, which are probably under-trained. A typical token's distance is 1.")
+        print(f"The clump has {size:,}. In a model those are probably under-trained. A typical distance is 1.")
     else:
         print("There is no clump, so none of these need be under-trained. They are the nearest to the middle.")
     if is_checked:

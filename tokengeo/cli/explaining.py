@@ -76,7 +76,7 @@ def _conclusion(result: tg.Result, table: pd.DataFrame, suspects: dict[str, list
     if suspects:
         return f"The model may misread {wording.such_as(sum(suspects.values(), [])[:5])}, so reword if you can."
     rejected = table.token_id[table.rejects_manifold].nunique()
-    said = f"The test rejects {rejected or 'none'} of these tokens"
+    said = f"Of those that were tested, the test rejects {rejected or 'none'}"
     if not _can_tell(result):
         return f"{said}."
-    return f"No token here looks under-trained. {said}{', which is no fault' if rejected else ''}."
+    return "No token here looks under-trained." + (f" {said}, which is no fault." if rejected else "")

@@ -8,9 +8,8 @@ from typing import Any
 
 from tokengeo.sources.options import OPTIONS
 
-REMEDIES = "|".join(
-    [*OPTIONS, "out", "precision", "exclude", "keep_hubs", "prefix", "dtype", "served_as", "feedback", "check"]
-)
+OTHERS = "out|precision|exclude|keep_hubs|prefix|dtype|served_as|feedback|check|repeats|replace"
+REMEDIES = "|".join([*OPTIONS, OTHERS])
 
 
 def in_flags(message: str, given: Iterable[Any] = ()) -> str:
@@ -22,12 +21,12 @@ def in_flags(message: str, given: Iterable[Any] = ()) -> str:
     def flag(found: re.Match) -> str:
         if not found["name"]:
             return found[0]
-        name, value = found["name"].replace("_", "-"), (found["value"] or "").strip("[]")
+        name, value = found["name"].replace("_", "-"), (found["value"] or "").strip("[]").replace(", ", " ")
         value = value.strip("'") if name == "exclude" else value
         return f"--no-{name}" if value == "False" else f"--{name} {'' if value == 'True' else value}".strip()
 
     typed = [str(value) for value in given if isinstance(value, str | Path) and "=" in str(value)]
     spellings = {str(form) for text in typed for form in (text, Path(text), os.path.abspath(os.path.expanduser(text)))}
     kept = [re.escape(text) for text in sorted(spellings, key=len, reverse=True)]
-    remedy = rf"(?<![^\s(])(?P<name>{REMEDIES})=(?P<value>\[\d*\]|\w+|'[^']*')?"
+    remedy = rf"(?<![^\s(])(?P<name>{REMEDIES})=(?P<value>\[[\d, ]*\]|\w+|'[^']*')?"
     return re.sub("|".join([*kept, remedy]), flag, message)

@@ -6,18 +6,16 @@ rules pairs out. Whatever it cannot rule out is measured again from the coordina
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from tokengeo._cloud import Cloud, as_points
 from tokengeo._util.blocks import row_blocks
 from tokengeo._util.cache import cached
-from tokengeo._util.checks import MAX_NEIGHBOURS, check_choice, check_count, check_ids
+from tokengeo._util.checks import check_choice, check_count, check_ids, check_neighbours
 from tokengeo._util.device import on_device, resolve_device
 from tokengeo._util.hashing import code_digest, fingerprint
 from tokengeo._util.npz import Arrays
@@ -70,17 +68,13 @@ def neighbours(
     """
     check_choice("metric", metric, METRICS)
     k = check_count("k", k)
-    if options or isinstance(points, pd.DataFrame | str | PathLike):
+    if options or not isinstance(points, np.ndarray | Cloud):
         points = load(points, device=device, **options)
     points = as_points(points.points if isinstance(points, Cloud) else points)
     wanted = np.arange(len(points)) if rows is None else check_ids("rows", rows, len(points))
     if k > len(points):
         raise ValueError(f"k={k} neighbours need at least {k} points, but there are {len(points)}. Lower k.")
-    if len(wanted) * k > MAX_NEIGHBOURS:
-        raise ValueError(
-            f"{k:,} neighbours of {len(wanted):,} points is past the limit of {MAX_NEIGHBOURS:,} in all. "
-            "Ask for fewer neighbours, or for those of a sample."
-        )
+    check_neighbours(len(wanted), k)
     work = len(wanted) * points.size
     if device != "auto" or work < GPU_WORK:
         device = resolve_device("cpu" if device == "auto" else device)

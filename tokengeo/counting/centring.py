@@ -6,6 +6,8 @@ import numpy as np
 
 from tokengeo._util.blocks import release_pages, row_blocks, spans
 
+WIDEST_RANGE = 1e60  # from a typical value to the largest
+
 
 @dataclass(frozen=True)
 class Centring:
@@ -25,6 +27,13 @@ class Centring:
         moved = np.multiply(block, self.scale, dtype=np.float64)
         moved -= self.centre
         return moved
+
+
+def outlier_bound(points: np.ndarray) -> float | None:
+    """A size that only huge values exceed, if there are such. Scaled to those, the others' squares would underflow."""
+    sizes = np.concatenate([np.abs(block).max(axis=1) for _, block in row_blocks(points)])
+    bound = WIDEST_RANGE * float(np.median(sizes[sizes > 0])) if sizes.any() else np.inf
+    return bound if float(sizes.max()) > bound else None
 
 
 def take(points: np.ndarray, rows: np.ndarray) -> np.ndarray:

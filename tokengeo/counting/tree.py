@@ -5,9 +5,13 @@ import numpy as np
 from tokengeo._util.blocks import BLOCK_VALUES, spans
 from tokengeo._util.parallel import CORES
 
-from .centring import Centring
+from .centring import Centring, outlier_bound
 
 MAX_WIDTH = 5
+
+
+def suits(points: np.ndarray) -> bool:
+    return points.shape[1] <= MAX_WIDTH and outlier_bound(points) is None
 
 
 def nearest_ids(points: np.ndarray, rows: np.ndarray, dropped: np.ndarray, k: int) -> np.ndarray:

@@ -56,7 +56,8 @@ def probe(
         ell: The number of probabilities to read: the largest, or with `"log"` and `"whitened"` fixed ones.
         prefix: Ids to put before the token, used as they are; or a text, which follows what the tokenizer itself
             puts before a text. The default is that alone, or the model's start token if the tokenizer puts nothing.
-        repeats: Sample this many responses and use frequencies. By default, read along the greedy response.
+        repeats: Sample this many responses and count, as the paper does. A server then need give only text. The default
+            is our shortcut, which reads the probabilities along the greedy response.
         feedback: `"token"`, or `"expected"` to feed back the mean embedding, which makes the process smooth.
         seed: For `repeats`. A token's samples depend on the seed and its id alone.
         d: The dimension of a manifold that contains the tokens. Warn if Theorem 1's bound fails for it.
@@ -64,7 +65,8 @@ def probe(
         revision: A branch, tag or commit of a hub model.
         batch_size: Responses computed together.
         device: `"auto"`, `"cpu"` or `"cuda"`.
-        dtype: `"float32"`, `"bfloat16"` or `"float16"`. The last two change which tokens come out on top.
+        dtype: `"float32"`, `"bfloat16"` or `"float16"`. The last two change which tokens come out on top. A server
+            that is coarser than this is refused, and `"quantised"` accepts any.
         server: The base URL of an OpenAI-style completions server, such as `http://127.0.0.1:8000/v1`.
             Its key, if it needs one, is read from `TOKENGEO_API_KEY`.
         served_as: The server's name for the model, if it is not the hub's.
@@ -74,7 +76,7 @@ def probe(
     """
     plan = Plan.checked(option, m, ell, repeats, feedback, seed)
     check_count("batch_size", batch_size)
-    check_choice("dtype", dtype, ("float32", "bfloat16", "float16"))
+    check_choice("dtype", dtype, ("float32", "bfloat16", "float16", *(["quantised"] if server else [])))
     from tokengeo.sources.models.hub import locate
 
     files = locate(model, revision)
@@ -82,6 +84,7 @@ def probe(
     from .connection import Connection
     from .measure import measure
     from .subject import Subject
+    from .text_server import TextServer
 
     subject = Subject.read(files)
     config, labels = subject.config, subject.labels
@@ -103,7 +106,7 @@ def probe(
 
     def run(backend: Any) -> Probed:
         return run_in(
-            folder_of(out, settings, ids),
+            folder_of(out, settings, ids, backend),
             settings,
             ids,
             [labels[token] for token in ids],
@@ -116,7 +119,10 @@ def probe(
 
     if server is None:
         return subject.locally(run, device, dtype)
-    return run(subject.served(Connection(server, concurrency, timeout, retries), served_as, plan.needs))
+    connection = Connection(server, concurrency, timeout, retries)
+    if plan.repeats:
+        return run(TextServer(connection, subject, served_as, dtype))
+    return run(subject.served(connection, served_as, dtype, plan.needs))
 
 
 def _prefixes(prefix: str | Sequence[int] | None, plan: Plan, subject: Any) -> list[list[int]]:

@@ -98,7 +98,7 @@ def probe_columns(
     if server is None:
         answers = subject.locally(ask, device)
     else:
-        answers = ask(subject.served(Connection(server, concurrency, timeout, retries), served_as, None))
+        answers = ask(subject.served(Connection(server, concurrency, timeout, retries), served_as, "float32", None))
     found = cache.cached("columns", CODE, [fingerprint(answers.points)], lambda: _principal_axes(answers.points))
     points, origin = _weighted(found, power, stretch), answers.provenance | {"power": power, "stretch": stretch}
     return Columns(points, subject.labels, origin, np.arange(size), found["singular_values"])
@@ -117,7 +117,7 @@ def _ask(subject: Any, settings: dict[str, Any], pairs: np.ndarray, batch_size: 
         return log_p[:, :size].cpu().numpy(), log_p.argmax(dim=1, keepdim=True).cpu().numpy()
 
     labels = [subject.labels[first] + subject.labels[second] for first, second in zip(*np.divmod(pairs, size))]
-    folder = folder_of(None, settings, pairs)
+    folder = folder_of(None, settings, pairs, backend)
     return run_in(folder, settings, pairs, labels, (size, 1), batch_size, backend, measure, subject.decode)
 
 

@@ -19,6 +19,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_aft
 from tokengeo._util.checks import check_count
 
 KEY_VARIABLE = "TOKENGEO_API_KEY"
+UNPARSED = "Failed to parse input at pos 0: "  # llama-server's error, with the text, for one that is not valid UTF-8
 LONGEST_WAIT = 600  # seconds; a server that asks for more is reported instead
 TELLING_PIECE = 5  # characters of a key
 
@@ -29,6 +30,10 @@ class Unavailable(OSError):
     def __init__(self, message: str, wait: float | None = None) -> None:
         super().__init__(message)
         self.wait = wait
+
+
+class Refused(OSError):
+    """The server will not have this request."""
 
 
 class Connection:
@@ -105,13 +110,16 @@ class Connection:
             if response.content.lstrip()[:1] in (b"{", b"[", b""):
                 raise Unavailable(f"The answer from {self.url} was cut short.")
             raise ValueError(f"The answer from {self.url} is not a completion. Check the URL.")
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            if (said := json.loads(response.text)["error"]["message"]).startswith(UNPARSED):
+                return {UNPARSED: said.removeprefix(UNPARSED)}
         if status in (401, 403):  # such answers often quote a part of the key
             raise OSError(f"{self.url} answered {status}. Set {KEY_VARIABLE} to the server's key.")
         message = f"{self.url} answered {status}: {self.shown(response.text)}"
         wait = _seconds(response.headers.get("Retry-After", ""))
         if wait and wait > LONGEST_WAIT:
             raise OSError(f"{message} It asks to wait {wait:.0f} s; run again then to resume.")
-        raise Unavailable(message, wait) if status in (408, 429) or status >= 500 else OSError(message)
+        raise Unavailable(message, wait) if status in (408, 429) or status >= 500 else Refused(message)
 
 
 def _is_address(url: str) -> bool:

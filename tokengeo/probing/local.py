@@ -16,7 +16,7 @@ from .sampling import sample_responses
 
 
 class LocalModel:
-    served = None
+    identity = None  # the settings say it all
 
     def __init__(self, files: ModelFiles, device: str, dtype: str = "float32") -> None:
         self.files, self.device, self.dtype = files, device, dtype

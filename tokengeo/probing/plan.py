@@ -48,7 +48,7 @@ class Plan:
     @property
     def needs(self) -> int | None:
         """How many of the largest probabilities each step must supply, or None for all."""
-        return None if self.logarithmic or self.option == 2 or self.repeats else self.ell
+        return None if self.logarithmic or self.option == 2 else self.ell
 
     def width(self, vocabulary: int) -> int:
         """The number of coordinates."""

@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +14,30 @@ from filelock import FileLock, Timeout
 from numpy.lib.format import open_memmap
 
 from tokengeo._util import cache
-from tokengeo._util.files import atomic
+from tokengeo._util.files import atomic, room_for
 from tokengeo._util.hashing import digest
 from tokengeo._util.parallel import progress
 from tokengeo._util.version import __version__
 from tokengeo.sources import probe_runs
 from tokengeo.sources.probe_runs import POINTS, RESPONSES, ROW_TYPES, STATE, TEXTS, TOKENS, Probed, checksum
 
+NOT_FINITE = "The model's output is not a finite number per token. Use dtype='float32'."
+UNDERFLOW = "Some probabilities are too small for the server, which loses their logarithms. Run the model locally."
 
-def folder_of(out: str | Path | None, settings: dict[str, Any], ids: np.ndarray) -> Path:
-    return Path(out).expanduser() if out else cache.folder() / "probes" / digest(settings, ids)
+
+def folder_of(out: str | Path | None, settings: dict[str, Any], ids: np.ndarray, respondent: Any = None) -> Path:
+    """In the cache, a server that has changed since a run gets another folder."""
+    if out:
+        return Path(out).expanduser()
+    folder = cache.folder() / "probes" / digest(settings, ids)
+    with suppress(FileNotFoundError, ValueError):
+        while respondent and _change(probe_runs.read_state(folder), respondent):
+            folder = folder.with_name(digest(folder.name))
+    return folder
+
+
+def _change(state: dict[str, Any], respondent: Any) -> str:
+    return respondent.differs_from(state) if state["done"] and respondent.identity else ""
 
 
 def run_in(
@@ -36,25 +52,29 @@ def run_in(
     decode: Callable[[list[list[int]]], list[str]],
 ) -> Probed:
     """Start, resume or load the run of a `LocalModel` or a `Server`. `shape` is (coordinates, response tokens)."""
+    identity, is_cached = respondent.identity or {}, folder.parent == cache.folder() / "probes"
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(folder / ".lock").acquire(timeout=1)
+        lock = FileLock(folder / ".lock").acquire(timeout=-1 if is_cached else 1)
     except Timeout:
         raise OSError(f"Another run is writing to {folder}. Wait for it, or give another out=.") from None
     with lock:
-        state = _resume(folder, settings, ids, respondent) or _start(folder, settings, ids, labels, shape)
-        if state["done"] < len(ids):
-            if state.get("served") not in (None, respondent.served):
-                raise ValueError(
-                    f"{folder} was begun with {state['served']!r}, but the server now answers as "
-                    f"{respondent.served!r}. Serve the first again, or give another out=."
-                )
-            state["served"] = respondent.served
+        try:
+            earlier = _resume(folder, settings, ids, respondent)
+        except probe_runs.Damaged:
+            if not is_cached:
+                raise
+            earlier = None
+        state = identity | (earlier or _start(folder, settings, ids, labels, shape))
+        if change := _change(state, respondent):
+            raise ValueError(f"{folder} {change}. Serve the first again, or give another out=.")
+        if identity and (asked := (len(ids) - state["done"]) * (settings.get("repeats") or 0) * shape[1]):
+            print(f"Asking the server for about {asked:,} tokens.", file=sys.stderr)
         with progress(None, "Probing", total=len(ids), initial=state["done"], unit="token") as bar:
             while (done := state["done"]) < len(ids):
                 points, responses = measure(ids[done : done - done % batch + batch])  # the batches of an unbroken run
                 if points.shape[1] != shape[0] or not np.isfinite(points).all():
-                    raise ValueError("The model's output is not a finite number per token. Use dtype='float32'.")
+                    raise ValueError(UNDERFLOW if identity else NOT_FINITE)
                 _append(folder, state, {POINTS: points, RESPONSES: responses})
                 bar.update(len(points))
         if not state["finished"]:
@@ -122,7 +142,10 @@ def _start(
 def _append(folder: Path, state: dict[str, Any], batch: dict[str, np.ndarray]) -> None:
     for name, values in batch.items():
         rows, header = values.astype(ROW_TYPES[name]), open_memmap(folder / name, "r").offset
-        with (folder / name).open("r+b") as file:  # not through a map, whose pages would stay in memory
+        with (
+            room_for(folder / name),
+            (folder / name).open("r+b") as file,
+        ):  # not through a map, whose pages would stay in memory
             file.seek(header + state["done"] * rows[0].nbytes)
             file.write(rows.tobytes())
             file.flush()

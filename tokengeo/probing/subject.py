@@ -48,5 +48,6 @@ class Subject:
     def locally(self, task: Callable[[LocalModel], Answer], device: str = "auto", dtype: str = "float32") -> Answer:
         return on_device(device, lambda chosen: task(LocalModel(self.files, chosen, dtype)))
 
-    def served(self, connection: Connection, served_as: str | None, needs: int | None) -> Server:
-        return Server(connection, served_as or self.files.name, self.tokenizer, self.config, needs)
+    def served(self, connection: Connection, served_as: str | None, dtype: str, needs: int | None) -> Server:
+        """For the `needs` largest log-probabilities, or with None for all."""
+        return Server(connection, self, served_as, dtype, needs)

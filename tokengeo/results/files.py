@@ -2,12 +2,16 @@
 
 Format 3 is format 4 without the count of duplicates, and with no missing verdicts. Format 2 also lacks the curves,
 the scores and the hubs, and format 1 the `files` record of column types and checksums.
+
+Four files cannot be replaced in one step. So a save first puts them all in the folder `PENDING`, in one step, and then
+moves each to its place. Until it has, a reader takes them from there.
 """
 
 import csv
 import json
+import shutil
 from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,20 +20,18 @@ import pandas as pd
 import pyarrow.csv
 
 from tokengeo._tokens import as_spreadsheet_text
-from tokengeo._util.files import atomic, begins_with, check_writable, read_versioned
+from tokengeo._util.files import atomic, begins_with, check_writable, raise_unless_damage, read_versioned
 from tokengeo._util.hashing import digest
 from tokengeo._util.npz import Arrays, json_as_array, json_in, read_arrays
 
 from .data import ResultData
+from .wording import source_of
 
 FORMAT_VERSION = 4
 SUMMARY, STRATA, TOKENS, CURVES = "summary.json", "strata.csv", "tokens.csv", "curves.npz"
-SIGNATURES = {
-    SUMMARY: b'"format_version"',
-    STRATA: b"rejects_bundle",
-    TOKENS: b"rejects_bundle",
-    CURVES: b"neighbour_ids",
-}
+FILES = (STRATA, TOKENS, CURVES, SUMMARY)
+PENDING = ".tokengeo-pending"
+SOURCE_KEYS = ("model", "revision", "kind", "layer", "text")
 TYPES = {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}  # by NumPy's kind; any other is saved as text
 FORMAT_1_TYPES = {
     "token": "string",
@@ -45,7 +47,11 @@ def is_saved_result(folder: Any) -> bool:
     """A result may have been saved into the folder of a model or a probe run, which the name then means."""
     path = Path(folder).expanduser()
     is_source = any((path / name).is_file() for name in ("config.json", "probe.json"))
-    return not is_source and begins_with(path / SUMMARY, SIGNATURES[SUMMARY])
+    return not is_source and begins_with(_newest(path, SUMMARY), b'"format_version"')
+
+
+def _newest(folder: Path, name: str) -> Path:
+    return pending if (pending := folder / PENDING / name).exists() else folder / name
 
 
 def packed(result: ResultData) -> Arrays:
@@ -67,33 +73,66 @@ def unpacked(arrays: Arrays) -> tuple[np.ndarray | None, np.ndarray | None, pd.S
     return arrays["radii"], arrays["neighbour_ids"].astype(np.int32), labels
 
 
-def check_destination(folder: Path, inputs: Iterable[Any]) -> None:
-    """Refuse a folder that cannot be written, or where a file that is not an earlier result would be lost."""
+def check_destination(folder: Path, inputs: Iterable[Any]) -> dict[str, Any] | None:
+    """Refuse a folder where anything but an untouched earlier result would be lost. Returns that result's summary."""
     check_writable(folder)
+    _finish(folder)
     sources = {Path(source).expanduser().resolve() for source in inputs if source}
-    for name, signature in SIGNATURES.items():
-        if (path := folder / name).exists() and (path.resolve() in sources or not begins_with(path, signature)):
-            raise FileExistsError(f"Saving the result would overwrite {path}. Give another folder, or move that file.")
+    summary = None
+    with suppress(ValueError, FileNotFoundError):
+        summary = read_versioned(folder / SUMMARY, FORMAT_VERSION)
+    recorded = (summary or {}).pop("files", {})
+    for name in (name for name in reversed(FILES) if (folder / name).exists()):
+        found = digest(summary) if name == SUMMARY else _checksum(folder / name)
+        if (
+            (folder / name).resolve() in sources
+            or not isinstance(recorded, dict)
+            or found != recorded.get(name, {}).get("checksum")
+        ):
+            raise FileExistsError(
+                f"Saving the result would overwrite {folder / name}, which may hold work of yours. Give another "
+                "folder, or move that file."
+            )
+    return summary
 
 
-def write(folder: Path, result: ResultData, curves: Arrays) -> None:
+def _source(summary: dict[str, Any]) -> list[Any]:
+    """Points in memory have no name, and go by their values."""
+    has_name = summary.get("revision") or not str(summary.get("model")).endswith(("array", "DataFrame", " in memory"))
+    return [*map(summary.get, SOURCE_KEYS), None if has_name else summary.get("fingerprint")]
+
+
+def write(folder: Path, result: ResultData, curves: Arrays, replace: bool = False) -> None:
     summary = json.loads(json.dumps(result.summary))  # as it will be read, for its checksum
-    check_destination(folder, [summary.get("model"), summary.get("text")])
-    with ExitStack() as drafts:  # an earlier result stays until all are written
+    earlier = check_destination(folder, [summary.get("model"), summary.get("text")])
+    if earlier and not replace and _source(earlier) != _source(summary):
+        raise FileExistsError(
+            f"{folder} holds another source's result ({source_of(earlier)}). Give another folder, or replace=True."
+        )
+    with atomic(folder / PENDING) as draft:
+        draft.mkdir()
         files = {
-            STRATA: _write_table(drafts.enter_context(atomic(folder / STRATA)), result.strata),
+            STRATA: _write_table(draft / STRATA, result.strata),
             # Without the byte-order mark, Excel reads UTF-8 in a legacy code page.
-            TOKENS: _write_table(drafts.enter_context(atomic(folder / TOKENS)), result.tokens, "utf-8-sig"),
+            TOKENS: _write_table(draft / TOKENS, result.tokens, "utf-8-sig"),
             SUMMARY: {"checksum": digest(summary)},
         }
         if curves:
-            np.savez(drafts.enter_context(atomic(folder / CURVES)), **curves)  # type: ignore[arg-type]
+            np.savez(draft / CURVES, **curves)  # type: ignore[arg-type]
             files[CURVES] = {"checksum": digest(*curves.values())}
-        # The last draft is renamed first, so after a kill the new checksums expose any old table.
         stored = {"format_version": FORMAT_VERSION, **summary, "files": files}
-        drafts.enter_context(atomic(folder / SUMMARY)).write_text(json.dumps(stored, indent=2) + "\n")
-    if not curves:
-        (folder / CURVES).unlink(missing_ok=True)  # those of the result that this one replaced
+        (draft / SUMMARY).write_text(json.dumps(stored, indent=2) + "\n")
+    _finish(folder)
+
+
+def _finish(folder: Path) -> None:
+    if not (pending := folder / PENDING).is_dir():
+        return
+    if (pending / SUMMARY).exists() and CURVES not in json.loads((pending / SUMMARY).read_bytes())["files"]:
+        (folder / CURVES).unlink(missing_ok=True)  # those of the result that this one replaces
+    for name in (name for name in FILES if (pending / name).exists()):
+        (pending / name).replace(folder / name)
+    shutil.rmtree(pending)
 
 
 def _write_table(path: Path, table: pd.DataFrame, encoding: str = "utf-8") -> dict[str, Any]:
@@ -106,27 +145,35 @@ def _write_table(path: Path, table: pd.DataFrame, encoding: str = "utf-8") -> di
 
 
 def _checksum(path: Path) -> str:
-    """Of the text, so that git may change the line ends."""
-    return digest(path.read_text("utf-8-sig", errors="replace"))
+    """A table's is of its text, so that git may change the line ends."""
+    return digest(*_curves(path).values()) if path.name == CURVES else digest(path.read_text("utf-8-sig", "replace"))
+
+
+def _curves(path: Path) -> Arrays:
+    try:
+        return read_arrays(path)
+    except Exception as error:  # damage surfaces as any of a dozen exceptions, and then in the checksum
+        raise_unless_damage(error, path)
+        return {}
 
 
 def read(folder: Path) -> ResultData:
     """The curves are large, so a reader may have deleted them."""
-    summary = read_versioned(folder / SUMMARY, FORMAT_VERSION)
+    paths = {name: _newest(folder, name) for name in FILES}
+    summary = read_versioned(paths[SUMMARY], FORMAT_VERSION)
     try:
         if (files := summary.pop("files", None)) is None:
             strata = _read_format_1(folder / STRATA, summary["rows"])
             return ResultData(summary, strata, _read_format_1(folder / TOKENS, summary["tokens"]))
-        found = {SUMMARY: digest(summary), STRATA: _checksum(folder / STRATA), TOKENS: _checksum(folder / TOKENS)}
+        found = {SUMMARY: digest(summary), STRATA: _checksum(paths[STRATA]), TOKENS: _checksum(paths[TOKENS])}
         curves: Arrays = {}
-        if CURVES in files and (folder / CURVES).exists():
-            with suppress(Exception):  # damage surfaces as any of a dozen exceptions, and then in the checksum
-                curves = read_arrays(folder / CURVES)
+        if CURVES in files and paths[CURVES].exists():
+            curves = _curves(paths[CURVES])
             found[CURVES] = digest(*curves.values())
         for name, checksum in found.items():
             if checksum != files[name]["checksum"]:
                 raise ValueError(f"{folder / name} was cut or edited, or is left from another result. {REMEDY}")
-        strata, tokens = (_read_table(folder / name, files[name]["types"]) for name in (STRATA, TOKENS))
+        strata, tokens = (_read_table(paths[name], files[name]["types"]) for name in (STRATA, TOKENS))
     except (KeyError, TypeError):
         raise ValueError(f"{folder / SUMMARY} is damaged. {REMEDY}") from None
     return ResultData(summary, strata, tokens, *unpacked(curves))

@@ -29,7 +29,7 @@ def overlaps(first: ResultData, second: ResultData, pairs: pd.Series, k: int) ->
 
     It is missing for a token that has fewer such neighbours on record.
     """
-    pairs = pairs[~pairs.index.isin(first.summary["exclude"]) & ~pairs.isin(second.summary["exclude"])]
+    pairs = pairs[~pairs.index.isin(_no_neighbours(first)) & ~pairs.isin(_no_neighbours(second))]
     tested = pairs[pairs.index.isin(first.tokens.token_id) & pairs.isin(second.tokens.token_id)]
     if first.neighbour_ids is None or second.neighbour_ids is None:
         return pd.Series(np.nan, tested.index)
@@ -45,3 +45,11 @@ def overlaps(first: ResultData, second: ResultData, pairs: pd.Series, k: int) ->
     both = np.sort(np.hstack(sides), axis=1)
     is_whole = (both >= 0).sum(axis=1) == 2 * k
     return pd.Series((both[:, 1:] == both[:, :-1]).sum(axis=1) / k, tested.index).where(is_whole)
+
+
+def _no_neighbours(result: ResultData) -> list[int]:
+    """The excluded points, and equal ones, of which only the first was counted. Those have equal radii."""
+    if not result.summary.get("duplicates") or result.radii is None:
+        return result.summary["exclude"]
+    is_copy = pd.DataFrame(result.radii[:, :NEAREST]).duplicated(keep=False).to_numpy()
+    return [*result.summary["exclude"], *result.tokens.token_id[is_copy]]

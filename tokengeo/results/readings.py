@@ -18,7 +18,7 @@ HUB_WINDOW = 10  # ranks on either side of a calibrated boundary in which hubs a
 FEWEST_HUBS = 8  # that make a step in a curve
 TIED = "It has no verdict, since its radii are tied, as they are on a grid or in rounded values."
 BY_CLUMP = "The clump causes this rejection, so it says little about this token."
-NO_VERDICT, ORDINARY = "The test says nothing about it.", "Nothing about it stands out."
+NO_VERDICT, ORDINARY = "The test says nothing about it.", "Our checks find nothing unusual about it."
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def readings(result: ResultData, ids: Any) -> Iterator[Reading]:
         if rejects and at is not None and result.neighbour_ids is not None:
             hub_ranks = np.flatnonzero([other in summary["hubs"] for other in result.neighbour_ids[row].tolist()])
             if at_clump := is_at_clump(hub_ranks, own[at + 1].first_rank, summary):
-                reason += f" That is the clump, which begins at rank {hub_ranks[0]} and arrives all at once."
+                reason += f" The cause is the clump, which is met at rank {max(hub_ranks[0], 1)} and comes all at once."
             else:
                 reason = _own_reason(result, row, own, at)
         runs = ", then ".join(f"{dimension(each.dimension, summary)} from rank {each.first_rank}" for each in own)
@@ -169,4 +169,8 @@ def _own_reason(result: ResultData, row: int, strata: list[Any], at: int) -> str
         f"such as {outer}, arrive {'faster' if rises else 'more slowly'}: the next {stop - rank} lie "
         f"from {begin} to {end}."
     )
-    return f"{said} So those {rank - 1} are {'a group apart from' if rises else 'packed more tightly than'} the rest."
+    if not rises:
+        return f"{said} So those {rank - 1} are packed more tightly than the rest."
+    if 2 * strata[at].dimension < result.summary["fiber_median"]:
+        return f"{said} So those {rank - 1} are a group apart from the rest."
+    return f"{said} So a dense group lies a little way off."

@@ -113,14 +113,15 @@ class Result(ResultData):
             return calibrated.trace(self.radii[row], first_ranks, high)
         return cfar.trace(self.radii[row], first_ranks, high, self.summary["window"])
 
-    def save(self, folder: str | Path, curves: bool = True) -> Path:
+    def save(self, folder: str | Path, curves: bool = True, *, replace: bool = False) -> Path:
         """Write strata.csv, tokens.csv and summary.json into `folder`, and with `curves` what `explain` draws on.
 
-        They replace an earlier result there, but never another file of those names. A token that a spreadsheet
-        would not keep as text gets a leading apostrophe, which `load_result` removes.
+        They replace an earlier result for the same source, and with `replace` for any, but never a file that was
+        edited or is not ours. A token that a spreadsheet would not keep as text gets a leading apostrophe,
+        which `load_result` removes.
         """
         folder = Path(folder).expanduser()
-        files.write(folder, self, files.packed(self) if curves else {})
+        files.write(folder, self, files.packed(self) if curves else {}, replace)
         return folder
 
 

@@ -1,7 +1,7 @@
 """Numbers, sources and settings in words."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from itertools import chain
 from pathlib import PurePath
@@ -38,9 +38,14 @@ def too_steep(summary: Mapping[str, Any]) -> str:
     return f"more than the space's own {summary['latent_dimension']:,}, as neighbours at nearly one distance give"
 
 
+def joined(parts: Iterable[str]) -> str:
+    """`a, b and c`."""
+    *most, last = list(parts) or [""]
+    return f"{', '.join(most)} and {last}" if most else last
+
+
 def such_as(names: Sequence[str]) -> str:
-    *first, last = (f"“{name[:30]}…”" if len(name) > 30 else f"“{name}”" for name in names)
-    return f"{', '.join(first)} and {last}" if first else last
+    return joined(f"“{name[:30]}…”" if len(name) > 30 else f"“{name}”" for name in names)
 
 
 def listed(names: Sequence[str]) -> str:
@@ -96,6 +101,7 @@ def methods(summary: Mapping[str, Any]) -> str:
     """A paragraph for a paper."""
     (low, high), total = summary["ranks"], summary["points"] + len(summary["exclude"])
     revision = f" at revision {summary['revision']}" if summary["revision"] else ""
+    revision += f", served in {summary['served_precision']} precision" if "served_precision" in summary else ""
     sampled = "" if summary.get("sample_seed") is None else f" (a random sample, with seed {summary['sample_seed']})"
     detector = "is tokengeo's own variant, and compares the neighbours' spacings in adjacent windows by a beta test"
     if summary["method"] == "paper":

@@ -7,17 +7,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
 from safetensors import safe_open
 
 from tokengeo._util.checks import check_shape
+from tokengeo._util.files import raise_unless_damage
 
-from .formats import sniff
+from .formats import check_text, sniff
 
-SUFFIXES = (".npy", ".npz", ".pt", ".pth", ".bin", ".safetensors")
+SUFFIXES = (".npy", ".npz", ".pt", ".pth", ".bin", ".safetensors", ".mat")
 SCALES = re.compile(r"(weight[._])?(scales?(_inv)?|absmax|qweight|packed|SCB)")  # beside a quantised `weight`
 
 
@@ -30,9 +31,8 @@ class Stored(NamedTuple):
 Tensors = dict[str, Stored]
 
 
-def read_array(path: Path, key: str | None) -> Any:
+def read_array(path: Path, tensors: Tensors, key: str | None) -> Any:
     """The file's only matrix, or the one named `key`."""
-    tensors = open_tensors(path, path.suffix.lower())
     matrices = [name for name, stored in tensors.items() if len(stored.shape) >= 2] or list(tensors)
     if key is None and len(matrices) == 1:
         key = matrices[0]
@@ -40,10 +40,19 @@ def read_array(path: Path, key: str | None) -> Any:
         listed = ", ".join(f"{name!r} {tensors[name].shape}" for name in matrices[:12]) or "none"
         fault = f"{len(matrices)} arrays" if key is None else f"nothing named {key!r}"
         raise ValueError(f"{path} holds {fault}. Choose with key= from: {listed}.")
+    check_plain(path, tensors[key])
     check_shape(tensors[key].shape)
     check_unscaled(str(path), key, tensors)
     with readable(path):
         return tensors[key].read()
+
+
+def check_plain(path: Path, stored: Stored) -> None:
+    if stored.dtype == "object":
+        raise ValueError(
+            f"{path} holds Python objects, which could run code, so it is not loaded. If you trust it, read it with "
+            "np.load(path, allow_pickle=True), and save np.stack of the vectors, or .astype(str) of the names."
+        )
 
 
 def check_unscaled(source: str, name: str, names: Iterable[str]) -> None:
@@ -59,24 +68,48 @@ def quantised(source: str, evidence: str) -> ValueError:
 
 
 def open_tensors(path: Path, suffix: str) -> Tensors:
-    sniff(path)
+    if not sniff(path) and suffix == ".mat":
+        check_text(path, "any")
     with readable(path):
         if suffix == ".npy":
+            with path.open("rb") as file:
+                if (described := _header(file, list)).dtype == "object":
+                    return {"array": described}
             array = npy.open_memmap(path, mode="r")
             # A large matrix stays on disk. A small one is copied, so that the file can be written again.
             read = (lambda: array) if array.nbytes > 2**30 else partial(np.array, array)
             return {"array": Stored(array.shape, array.dtype.name, read)}
         if suffix == ".npz":
             return _open_npz(path)
+        if suffix == ".mat":
+            return _open_mat(path)
         if suffix == ".safetensors":
-            file = safe_open(path, framework="pt")
-            names = file.keys()
-            parts = {name: file.get_slice(name) for name in names}
+            opened = safe_open(path, framework="pt")
+            names = opened.keys()
+            parts = {name: opened.get_slice(name) for name in names}
             return {
-                name: Stored(tuple(part.get_shape()), part.get_dtype(), partial(file.get_tensor, name))
+                name: Stored(tuple(part.get_shape()), part.get_dtype(), partial(opened.get_tensor, name))
                 for name, part in parts.items()
             }
         return _open_torch(path)
+
+
+def _header(file: IO[bytes], read: Callable[[], Any]) -> Stored:
+    shape, _, dtype = (npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0)(file)
+    return Stored(shape, dtype.name, read)
+
+
+def _open_mat(path: Path) -> Tensors:
+    """MATLAB gives even a number two axes, so those of length 1 go."""
+    from scipy.io import loadmat, whosmat
+
+    def read(name: str) -> Any:
+        return loadmat(path, variable_names=name, squeeze_me=True)[name]
+
+    return {
+        name: Stored(tuple(size for size in shape if size != 1), kind, partial(read, name))
+        for name, shape, kind in whosmat(path)
+    }
 
 
 def _open_npz(path: Path) -> Tensors:
@@ -88,9 +121,7 @@ def _open_npz(path: Path) -> Tensors:
     with zipfile.ZipFile(path) as archive:
         for member in archive.namelist():
             with archive.open(member) as file:
-                header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-                shape, _, dtype = header(file)
-                tensors[member.removesuffix(".npy")] = Stored(shape, dtype.name, partial(read, member))
+                tensors[member.removesuffix(".npy")] = _header(file, partial(read, member))
     if tensors.keys() >= {"format", "shape", "data"} and tensors["format"].dtype.startswith("bytes"):  # by save_npz
         from scipy.sparse import load_npz
 
@@ -126,8 +157,7 @@ def readable(path: Path, what: str = "an array file") -> Iterator[None]:
             f"{path} is damaged, or holds Python objects that could run code, so it is not loaded. "
             "Save the plain tensor with torch.save(tensor, path)."
         ) from None
-    except (PermissionError, MemoryError):
-        raise
     except Exception as error:  # damage surfaces as any of a dozen
+        raise_unless_damage(error, path)
         cause = str(error).partition("\n")[0]
         raise ValueError(f"{path} is truncated, damaged or not {what} ({cause}). Save it again.") from None

@@ -11,13 +11,13 @@ from tokengeo._cloud import PRECISIONS, Cloud, as_points, new_cloud
 from tokengeo._util.checks import check_choice
 
 from . import arrays, formats
-from .options import ARRAYS, FRAME, GGUF, HIDDEN, LIVE, MODEL, OPTIONS, PARQUET, TEXT, check_options, described
+from .options import ARRAYS, FRAME, GGUF, HIDDEN, LIVE, MATRIX, MODEL, OPTIONS, PARQUET, TEXT, check_options, described
 from .probe_runs import load_probe
 from .tables import dataframes, text
 from .word2vec import read_word2vec
 
-FILE_SUFFIXES = (*arrays.SUFFIXES, *text.SUFFIXES, *formats.OPENERS, ".parquet", ".gguf")
-OTHER_FORMATS = (".zip", ".zst", ".tar", ".xlsx", ".xls", ".ods", ".pkl", ".h5", ".json", ".jsonl", ".ndjson")
+FILE_SUFFIXES = (*arrays.SUFFIXES, *text.SUFFIXES, *formats.OPENERS, ".parquet", ".feather", ".gguf")
+OTHER_FORMATS = (".zip", ".zst", ".tar", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson")
 
 
 def load(source: Any, precision: str | None = None, **options: Any) -> Cloud:
@@ -25,14 +25,14 @@ def load(source: Any, precision: str | None = None, **options: Any) -> Cloud:
 
     Args:
         source: A hub name, an alias (`gpt2`, `llemma7b`, `mistral7b`, `pythia6.9b`), a model folder, a probe
-            run's folder, a file, an array, a sparse matrix, a tensor, a DataFrame or a `Cloud`. Or a torch model or
-            `nn.Embedding` in memory, whose weights are copied as they stand.
+            run's folder, a file, an array, a sparse matrix, a tensor, a table of pandas, Arrow or polars, or a
+            `Cloud`. Or a torch model or `nn.Embedding` in memory, whose weights are copied as they stand.
         precision: `"stored"` (the default), or `"bfloat16"` or `"float16"` to round each value.
     """
     check_choice("precision", precision, (None, *PRECISIONS))
     if options.get("layer") is None:  # nothing else runs a model
         options.pop("device", None)
-    cloud = _read(source, {name: value for name, value in options.items() if value is not None})
+    cloud = _read(dataframes.as_frame(source), {name: value for name, value in options.items() if value is not None})
     return cloud if precision is None else cloud.rounded(precision)
 
 
@@ -53,16 +53,18 @@ def _read(source: Any, options: dict[str, Any]) -> Cloud:
         from .models.live import read_module
 
         check_options(options, LIVE)
-        return read_module(source, **options)
+        labels = options.pop("labels", None)
+        return _named(read_module(source, **options), labels)
     if not isinstance(source, str | os.PathLike):
-        check_options(options, "an array")
-        return new_cloud(source.detach().clone() if hasattr(source, "detach") else source)  # training works in place
+        check_options(options, MATRIX)
+        copy = source.detach().clone() if hasattr(source, "detach") else source  # training works in place
+        return _named(new_cloud(copy), options.get("labels"))
 
     path = Path(source).expanduser()
     if (path / "probe.json").is_file():
         check_options(options, "a probe run")
         return load_probe(path)
-    if path.is_file():
+    if path.is_file() or (dataframes.parquet_parts(path) and not (path / "config.json").exists()):
         cloud = _read_file(path, options)
         return replace(cloud, provenance=cloud.provenance | {"model": str(source)})
     if path.suffix.lower() in FILE_SUFFIXES and not path.is_dir():
@@ -72,7 +74,7 @@ def _read(source: Any, options: dict[str, Any]) -> Cloud:
 
 
 def _read_file(path: Path, options: dict[str, Any]) -> Cloud:
-    kind, suffix = formats.sniff(path), path.suffix.lower()
+    kind, suffix = formats.sniff(path) if path.is_file() else "parquet", path.suffix.lower()
     compressed = suffix in formats.OPENERS
     inner_suffix = Path(path.stem).suffix.lower() if compressed else suffix
     if kind == "word2vec":
@@ -85,18 +87,41 @@ def _read_file(path: Path, options: dict[str, Any]) -> Cloud:
 
         check_options(options, GGUF)
         return read_gguf(path, **options)
-    if suffix in arrays.SUFFIXES:
-        check_options(options, ARRAYS)
-        return new_cloud(arrays.read_array(path, options.get("key")))
-    if suffix == ".parquet":
+    if kind in ("parquet", "feather") or suffix == ".parquet":
         check_options(options, PARQUET)
-        return dataframes.split_frame(dataframes.read_parquet(path), **options)
+        return dataframes.split_frame(dataframes.read_columnar(path, kind or "parquet"), **options)
+    if kind or suffix in arrays.SUFFIXES:
+        check_options(options, ARRAYS)
+        tensors, labels = arrays.open_tensors(path, kind or suffix), options.get("labels")
+        if isinstance(labels, str) and labels in tensors:
+            arrays.check_plain(path, tensors[labels])
+            labels = tensors.pop(labels).read().tolist()
+        return _named(new_cloud(arrays.read_array(path, tensors, options.get("key"))), labels)
     if suffix == ".gguf":
         raise ValueError(f"{path} does not begin as a GGUF file does. Download it again.")
+    formats.check_text(path, options.get("encoding"))
     if inner_suffix in OTHER_FORMATS:
         raise ValueError(f"{path} is a {inner_suffix} file, which is not read. Unpack it, or save it as CSV or .npy.")
     check_options(options, TEXT)
-    return text.read_table(path, **options)
+    labels = options.pop("labels", None)
+    return _named(text.read_table(path, **options), labels)
+
+
+def _named(cloud: Cloud, labels: Any) -> Cloud:
+    if labels is None:
+        return cloud
+    if isinstance(labels, str | os.PathLike):
+        try:
+            labels = Path(labels).expanduser().read_text("utf-8-sig").removesuffix("\n").split("\n")
+        except (FileNotFoundError, UnicodeError):
+            raise ValueError(
+                f"labels is {str(labels)!r}, which is no file of UTF-8 text, nor a key of the source."
+            ) from None
+    if len(names := list(labels)) != len(cloud.points):
+        raise ValueError(
+            f"There are {len(names):,} labels for {len(cloud.points):,} points. Give one for each, with no heading."
+        )
+    return new_cloud(cloud.points, names, **cloud.provenance)
 
 
 def _read_model(model: str, revision: str | None = None, embedding: str = "input", **hidden: Any) -> Cloud:
@@ -104,7 +129,8 @@ def _read_model(model: str, revision: str | None = None, embedding: str = "input
     from .models.weights import read_embedding
 
     if not hidden:
-        return read_embedding(locate(model, revision), embedding)
+        cloud = read_embedding(locate(model, revision), embedding)
+        return replace(cloud, provenance=cloud.provenance | {"branch": revision}) if revision else cloud
     if not hidden.keys() >= {"layer", "text"}:
         raise ValueError("Hidden states need both layer= (a number) and text= (the path of a text file).")
     from .models.hidden import read_hidden_states

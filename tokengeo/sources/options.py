@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-MODEL, HIDDEN, GGUF, ARRAYS = "a model", "hidden states", "a GGUF file", "a file of arrays"
-TEXT, PARQUET, FRAME, LIVE = "a text table", "a Parquet file", "a DataFrame", "a model in memory"
+MODEL, HIDDEN, GGUF, ARRAYS, MATRIX = "a model", "hidden states", "a GGUF file", "a file of arrays", "an array"
+TEXT, PARQUET, FRAME, LIVE = "a text table", "a Parquet or Feather file", "a DataFrame", "a model in memory"
 TABLES = (TEXT, PARQUET, FRAME)
 
 
@@ -21,8 +21,12 @@ OPTIONS = {
     "text": Option((HIDDEN,), "file", "the plain text file to run through the model"),
     "device": Option((HIDDEN,), "name", "where to run the model"),
     "key": Option((ARRAYS,), "name", "which of several to read"),
+    "labels": Option(
+        (MATRIX, ARRAYS, TEXT, LIVE), "file", "the rows' names: a list, a file of lines, or a key of the file"
+    ),
     "label_column": Option(TABLES, "column", "the labels' name or position from 0, or False for none"),
-    "drop_columns": Option(TABLES, "columns", "columns to leave out; an empty list keeps whole numbers too"),
+    "drop_columns": Option(TABLES, "columns", "columns to leave out"),
+    "whole_numbers": Option(TABLES, "switch", "whether the remaining columns of whole numbers are coordinates"),
     "header": Option((TEXT,), "switch", "whether its first row names the columns"),
     "sep": Option((TEXT,), "separator", "the separator; a space stands for any spaces and tabs"),
     "decimal": Option((TEXT,), (".", ","), "the decimal mark, a point or a comma"),

@@ -1,4 +1,4 @@
-"""A probe run, read back from its folder. Format 1 is format 2 without `checksums` and `served`."""
+"""A probe run, read back from its folder. Format 1 is format 2 without `checksums` and what a server said."""
 
 import json
 import zlib
@@ -11,7 +11,7 @@ from numpy.lib.format import open_memmap
 
 from tokengeo._cloud import Cloud
 from tokengeo._util.blocks import row_blocks
-from tokengeo._util.files import read_versioned
+from tokengeo._util.files import raise_unless_damage, read_versioned
 
 from .whitening import whitened_halves
 
@@ -21,6 +21,10 @@ STATE = "probe.json"
 FILES = POINTS, RESPONSES, TOKENS, TEXTS = ("points.npy", "responses.npy", "tokens.json", "texts.json")
 ROW_TYPES = {POINTS: "<f4", RESPONSES: "<i4"}
 STATE_TYPES = {"version": str, "settings": dict, "done": int, "finished": bool}
+
+
+class Damaged(ValueError):
+    """A run's files disagree with one another."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +50,7 @@ def load_probe(folder: str | Path) -> Probed:
         raise ValueError(f"{folder} stopped after {state['done']:,} tokens. Run the same probe again to finish it.")
     stored = read_files(folder, state)
     origin = {**state["settings"], "kind": "probed", "precision": "stored", "version": state["version"]}
-    origin |= {"served": state["served"]} if state.get("served") else {}
+    origin |= {name: state[name] for name in ("served", "served_precision") if state.get(name)}
     points = stored[POINTS] if stored[POINTS].nbytes > MOST_BYTES_IN_MEMORY else np.array(stored[POINTS])
     ids, labels = np.array(stored[TOKENS]["ids"]), stored[TOKENS]["labels"]
     probed = Probed(points, labels, origin, ids, np.array(stored[RESPONSES]), stored[TEXTS], folder)
@@ -72,9 +76,8 @@ def read_files(folder: Path, state: dict[str, Any]) -> dict[str, Any]:
             content = stored[name] = open_memmap(path, "r") if name in ROW_TYPES else json.loads(path.read_bytes())
             count = len(stored[TOKENS]["ids"])
             sound = len(content["labels"] if name == TOKENS else content) == count
-        except PermissionError:
-            raise
-        except Exception:  # NumPy's header parser alone has half a dozen
+        except Exception as error:  # NumPy's header parser alone has half a dozen
+            raise_unless_damage(error, path)
             raise _damaged(path) from None
         if not sound or (name in ROW_TYPES and (content.dtype, content.ndim) != (ROW_TYPES[name], 2)):
             raise _damaged(path)
@@ -94,5 +97,5 @@ def checksum(content: Any, rows: int | None = None, so_far: int = 0) -> int:
     return so_far
 
 
-def _damaged(path: Path) -> ValueError:
-    return ValueError(f"{path} is missing, truncated or damaged. Copy the run again, or delete it and probe anew.")
+def _damaged(path: Path) -> Damaged:
+    return Damaged(f"{path} is missing, truncated or damaged. Copy the run again, or delete it and probe anew.")

@@ -1,7 +1,7 @@
 """Tokens and numbers as they stand in prose."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tokengeo._tokens import visible
-from tokengeo.results.wording import counted as counted
+from tokengeo.results.wording import counted as counted, joined as joined
 
 
 def plain(text: str) -> str:
@@ -30,12 +30,6 @@ def number(value: Any) -> str:
     if isinstance(value, Integral) or abs(value) >= 100:
         return f"{value:,.0f}"
     return f"{value:.3g}" if abs(value) >= 1e-3 or value == 0 else re.sub(r"(\.0)?e-0?", "e-", f"{value:.1e}")
-
-
-def joined(parts: Iterable[str]) -> str:
-    """`a, b and c`."""
-    *most, last = list(parts) or [""]
-    return f"{', '.join(most)} and {last}" if most else last
 
 
 def origin(run: Mapping[Any, Any], command: str = "make book FULL=1") -> str:

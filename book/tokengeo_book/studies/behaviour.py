@@ -22,7 +22,7 @@ from tokengeo._util.sampling import seeded_sample
 from tokengeo.counting import neighbours
 from tokengeo.detectors.verdicts import holm
 from tokengeo.probing.local import LocalModel
-from tokengeo.probing.measure import sample_responses
+from tokengeo.probing.sampling import sample_responses
 from tokengeo.sources.models.hub import locate
 from tokengeo.sources.models.networks import require_tokenizer, special_tokens
 from tokengeo_book.records import on_record, recorded
@@ -102,8 +102,8 @@ def instability(
             plain = after(prefix, tokens)
             swap = jensen_shannon(plain, after(prefix, swaps[span]))
             nudged = np.mean([jensen_shannon(plain, after(prefix, tokens, nudge)) for nudge in nudges], axis=0)
-            sampled, _ = sample_responses(model.begin(prefix), tokens.repeat(samples), np.tile(drawn, (len(tokens), 1)))
-            found.append([swap, nudged, disagreement(sampled.numpy().reshape(len(tokens), samples, length))])
+            sampled = sample_responses(model.begin, prefix, tokens, np.tile(drawn, (len(tokens), 1, 1)), 512)
+            found.append([swap, nudged, disagreement(sampled)])
         return dict(zip(MEASURES, np.mean(found, axis=0)))
 
     def batch(span: slice) -> pd.DataFrame:

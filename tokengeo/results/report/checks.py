@@ -18,6 +18,7 @@ from tokengeo.results.data import ResultData
 CODE = code_digest(Path(__file__).parents[2])
 SAMPLE = 300  # tokens for a median dimension, and the most rejected ones that are tested again
 EXPECTED = 5  # a control is so large that our own rate would give this many rejections, and none in under 1% of tries
+FEW_PER_AXIS = 50  # points
 MOST_VALUES, MOST_AXES = 2**29, 8192  # each check holds a copy of the points, and the control needs their axes
 
 
@@ -27,7 +28,7 @@ class Trial(NamedTuple):
     clump: int
     tried: int
     rejected: int
-    dimensions: list[float]  # the quartiles
+    dimensions: list[float]  # the quartiles; none if most radii were tied
 
 
 class Checks(NamedTuple):
@@ -40,6 +41,8 @@ def obstacle(result: ResultData) -> str:
     """Why the checks cannot run. Empty if they can."""
     if [result.summary[name] for name in ("method", "metric", "precision")] != ["calibrated", "euclidean", "stored"]:
         return "they are for the default method, distance and precision"
+    if result.summary["tokens"] < result.summary["points"] and result.summary.get("sample_seed") is None:
+        return "only some chosen points were tested"
     if result.cloud is None:
         return "they need the points, which a saved result lacks"
     if result.cloud.points.size > MOST_VALUES or min(result.cloud.points.shape) > MOST_AXES:
@@ -76,7 +79,7 @@ def _run(result: ResultData, cloud: Cloud) -> Checks:
         strata, _ = detect(near.radii, settings)
         count = int((strata.score[np.isin(rows, tried)] >= least_score).sum())
         dimensions = strata.dimension[np.isin(rows, typical) & ~np.isnan(strata.score), 0]
-        quartiles = np.quantile(dimensions, [0.25, 0.5, 0.75]).tolist() if len(dimensions) else [math.nan] * 3
+        quartiles = np.quantile(dimensions, [0.25, 0.5, 0.75]).tolist() if 2 * len(dimensions) > len(typical) else []
         return Trial(clump, len(tried), count, quartiles)
 
     def changed(change: Callable[[np.ndarray], np.ndarray]) -> Trial:
@@ -111,4 +114,7 @@ def _featureless(points: np.ndarray, rows: np.ndarray, centring: Any) -> np.ndar
     centred -= centred.mean(axis=0, dtype=float)
     product = centred.T @ centred if len(rows) > points.shape[1] else centred @ centred.T  # their spectra agree
     spreads = np.sqrt(np.linalg.eigvalsh(product.astype(float) / len(rows)).clip(min=0))
-    return np.random.default_rng(0).standard_normal((len(rows), len(spreads)), np.float32) * spreads.astype(np.float32)
+    draws = np.random.default_rng(0).standard_normal((len(rows), len(spreads)), np.float32)
+    if len(rows) < FEW_PER_AXIS * len(spreads):  # chance has spread the axes once already, and must not do so again
+        draws = np.linalg.qr(draws)[0] * math.sqrt(len(rows))
+    return draws * spreads.astype(np.float32)

@@ -41,7 +41,7 @@ def _is_papers_twin(result: ResultData, paper: Any) -> bool:
         return True
     # Arrays have no name to tell them apart, so compare each point's distance to its nearest.
     _, here, there = np.intersect1d(result.tokens.token_id, paper.tokens.token_id, return_indices=True)
-    kept = ~np.isin(paper.neighbour_ids[there, 1], ours["exclude"])
+    kept = ~np.isin(paper.neighbour_ids[there, 1], ours["exclude"]) & (paper.radii[there, 1] > 0)  # it keeps copies
     close = np.isclose(result.radii[here, 1], paper.radii[there, 1], rtol=0.05, atol=0)[kept]
     return 2 * close.sum() >= len(close)
 
@@ -86,7 +86,7 @@ def _described(part: Part, tsne: bool, quote: bool) -> dict[str, Any]:
         "noun": "token" if wording.is_vocabulary(summary) else "point",
         "opening": findings.opening(result),
         "command": findings.next_command(result),
-        "has_pieces": result.names.written is result.names.labels,
+        "has_pieces": result.names.written.str.startswith("##").mean() > 0.05,
         "notice": "" if result is part.result else NOTICE,
         "remarks": [*summary.get("warnings", []), *wording.uncounted(result), wording.lacks(result)],
         "clump": findings.by_kind(result, summary.get("hubs", [])),

@@ -1,6 +1,9 @@
 """What the report concludes, in words that need neither paper. The command prints the opening too."""
 
 import re
+import shlex
+import unicodedata
+from collections import Counter
 from pathlib import PurePath
 
 import numpy as np
@@ -12,12 +15,16 @@ from tokengeo.results.wording import counted, short_number, such_as
 
 from .checks import Checks
 
-EXAMPLES = 4
+QUESTIONS = ("What we found.", "Does it matter?", "What to do.")
+EXAMPLES = 3
+TEXT, CHARACTERS, UNSEEN = "pieces of text", "single characters", "bytes and invisible characters"
 KINDS = {  # of a model's tokens, by their text; the first that fits
     "reserved names": r"\s*(\[\w+\]|<.+>)",
-    "spaces, control characters and bytes": r"(\s|[\x00-\x1f\x7f]|\\x[0-9a-f]{2})*",
-    "pieces of text": r"(?s).*",
+    UNSEEN: r"(\s|[\x00-\x1f\x7f]|\\x[0-9a-f]{2})*",
+    CHARACTERS: r"(##| )?[^\x00-\x7f]",
+    TEXT: r"(?s).*",
 }
+EVERYDAY = {"\\t": "the tab", "\\r": "the carriage return", "␣␣": "runs of spaces"}  # by how a name begins
 GRADES = {0.75: "holds", 0.25: "holds only in part", 0: "does not hold"}  # by the share that a check keeps
 SAME_DIMENSION = 1.2  # as a ratio
 
@@ -34,84 +41,92 @@ def by_kind(result: ResultData, ids: list[int]) -> dict[str, list[str]]:
 
 
 def opening(result: ResultData) -> dict[str, str]:
-    """Three questions, with their answers."""
+    """Three questions with their answers, and a word on the rejections."""
     summary, is_model = result.summary, wording.is_vocabulary(result.summary)
-    found, matters, to_do = (_on_training if is_model else _on_points)(result)
+    answers = dict(zip(QUESTIONS, (_on_training if is_model else _on_points)(result)))
     noun, rejected = "token" if is_model else "point", result.tokens[result.tokens.rejects_manifold]
     judged = summary["tokens"] - wording.is_tied(result).sum()
     tested = f" of the {judged:,} tested" if judged < summary["points"] else ""
     if rejected.empty:
-        found += f" A test of how evenly neighbours are spread rejects no {noun}{tested}."
+        return answers | {"Besides that,": f"a test for unevenly spread neighbours rejects no {noun}{tested}."}
+    if not set(summary.get("hubs", ())) <= set(summary["exclude"]):
+        meaning = "The clump was left in that test, and may cause most of this."
+    elif is_model:
+        meaning = "That alone needs no action: a family of similar words causes it."
     else:
-        strongest = result.names.shown(rejected.nsmallest(1, "p_manifold").token_id)
-        found += (
-            f" Separately, a test rejects {counted(len(rejected), noun)}{tested}, such as {such_as(strongest)}, for "
-            "unevenly spread neighbours."
-        )
-        if not set(summary.get("hubs", ())) <= set(summary["exclude"]):
-            matters += " The clump was left in that test, and may cause most of its rejections."
-        elif is_model:
-            matters += (
-                " A rejection is no fault, and needs no action: a family of similar words is enough to cause one."
-            )
-        else:
-            matters += " A rejection can mark a seam in the data, but a tight cluster is enough to cause one."
-            to_do += " Read the rejected points family by family, and take a cluster as the first explanation."
-    answers = {"What we found.": found, "Does it matter?": matters, "What to do.": to_do or "Nothing."}
-    return {question: answer.strip() for question, answer in answers.items()}
+        meaning = "That can mark a seam in the data, but take a tight cluster as the first explanation."
+    strongest = such_as(result.names.shown(rejected.nsmallest(1, "p_manifold").token_id))
+    found = (
+        f"a test rejects {counted(len(rejected), noun)}{tested}, such as {strongest}, for unevenly spread neighbours."
+    )
+    return answers | {"Besides that,": f"{found} {meaning}"}
 
 
 def next_command(result: ResultData) -> str:
-    """What the opening's last sentence leads to, if anything. It holds no path of this machine."""
+    """What the last answer leads to, if anything. It holds no path of this machine."""
     summary = result.summary
     if not wording.is_vocabulary(summary) or "hubs" not in summary:
         return ""
     is_on_hub = summary["revision"] and not PurePath(summary["model"]).is_absolute()
-    return f"tokengeo undertrained {summary['model'] if is_on_hub else 'YOUR-MODEL'} --check"
+    words = ["tokengeo", "undertrained", summary["model"] if is_on_hub else "YOUR-MODEL"]
+    if "branch" in summary:
+        words += ["--revision", summary["branch"]]
+    return shlex.join(words + (["--embedding", "output"] if summary["kind"].startswith("output") else []))
 
 
 def _on_training(result: ResultData) -> tuple[str, str, str]:
     summary, hubs = result.summary, result.summary.get("hubs")
     if hubs is None:
-        return (
-            "This result is too old to say which tokens are under-trained.",
-            "We cannot tell.",
-            "Test the model again.",
-        )
+        return "This result is too old to name under-trained tokens.", "We cannot tell.", "Test the model again."
+    to_check = "If the model writes text, add --check to try each one on it."
     if not hubs:
         return (
             "No group of tokens looks under-trained, as those do that training seldom saw.",
             "The model's token vectors show no problem, though a single bad token would escape us.",
-            "If the model writes text, this command tries the likeliest ones:",
+            f"Nothing. This command lists the likeliest ones. {to_check}",
         )
-    kinds = by_kind(result, hubs)
-    names, mostly = next(iter(kinds.values()), []), [kind for kind in kinds if 2 * len(kinds[kind]) > len(hubs)]
-    most = f" Most are {mostly[0]}." if mostly and kinds[mostly[0]] is not names else ""
-    if len(plain := [name for name in names if name.lstrip("␣").isascii()]) >= EXAMPLES:
-        names = plain
-    some = [names[at] for at in np.unique(np.linspace(0, len(names) - 1, EXAMPLES).astype(int))] if names else []
+    kinds = "; ".join(_described(kind, names) for kind, names in by_kind(result, hubs).items())
     return (
         f"{len(hubs):,} of the model's {summary['points'] + len(summary['exclude']):,} tokens (the pieces that it cuts "
-        f"text into) are probably under-trained{f', such as {such_as(some)}' if some else ''}.{most} They lie in one "
-        "clump, as tokens do that training seldom saw.",
-        "Only for text that holds one of them, which the model may then misread. Such a clump is usual. GPT-2, for "
-        "one, cannot even repeat the tokens in its clump.",
-        f"Keep those {len(hubs):,}, which are listed below, out of your prompts and data. This report did not run the "
-        f"model: if it writes text, this command tries each one:",
+        f"text into) are probably under-trained{f': {kinds}' if kinds else ''}.",
+        f"Only for text that holds one of the {len(hubs):,}, which the model may then misread. Most models have some.",
+        f"Reword such text, or use another model for it. This command lists the tokens. {to_check}",
     )
+
+
+def _described(kind: str, names: list[str]) -> str:
+    said = f"{len(names):,} {kind}"
+    if kind == UNSEEN:
+        known = [words for start, words in EVERYDAY.items() if any(name.startswith(start) for name in names)]
+        return f"{said}, with {wording.joined(known)}" if known else said
+    if kind == CHARACTERS:
+        scripts = Counter(unicodedata.name(name[-1], "other").split()[0] for name in names)
+        common = [script if script == "CJK" else script.title() for script, _ in scripts.most_common(EXAMPLES + 1)]
+        return f"{said}, such as {wording.joined(common)} ones"
+    plain = [name for name in names if name.lstrip("␣").isascii() and name[-1].isalpha()] or names
+    places = np.unique(np.linspace(0, len(plain) - 1, EXAMPLES if kind == TEXT else 1).astype(int))
+    return f"{said}, such as {such_as([plain[at] for at in places])}"
 
 
 def _on_points(result: ResultData) -> tuple[str, str, str]:
     summary, hubs = result.summary, result.summary.get("hubs")
     total = f"{summary['points'] + len(summary['exclude']):,} points"
     if hubs is None:
-        return f"There are {total}. This result is too old to say if they have a clump.", "We cannot tell.", ""
+        return (
+            f"There are {total}. This result is too old to say if they have a clump.",
+            "We cannot tell.",
+            "Test them again.",
+        )
     if not hubs:
-        return f"The {total} have no clump, a tight group that is near to very many others.", "We see no fault.", ""
+        return (
+            f"The {total} have no clump, a tight group that is near to very many others.",
+            "We see no fault.",
+            "Nothing.",
+        )
     return (
         f"{len(hubs):,} of the {total} form a clump, a tight group that is near to very many others.",
         "Yes: the clump distorts any search for neighbours. It is often empty inputs, or tokens that were not trained.",
-        "Check how the points of the clump, which are listed below, came about.",
+        "Check how the points of the clump came about.",
     )
 
 
@@ -119,11 +134,13 @@ def under_checks(result: ResultData, checks: Checks) -> dict[str, str]:
     """Whether each finding holds, and the figures."""
     summary, control = result.summary, checks.featureless
     trials = {"after rounding": checks.rounded, "by angle": checks.cosine}
-    run = {name: trial for name, trial in trials.items() if trial}
+    run = {name: trial for name, trial in trials.items() if trial and trial.dimensions}
+    if not (run and control.dimensions):
+        return {"We cannot tell.": "The checks left most distances tied, so the test had no verdicts."}
 
     def holding(shares: list[float]) -> str:
         grades = [next(grade for least, grade in GRADES.items() if share >= least) for share in shares]
-        return grades[0] if len(set(grades)) == 1 else ", but ".join(map(" ".join, zip(grades, run)))
+        return grades[0] if grades == grades[:1] * 2 else ", but ".join(map(" ".join, zip(grades, run)))
 
     def figures(values: list[str]) -> str:
         return " and ".join(map(" ".join, zip(values, run)))
@@ -173,7 +190,8 @@ def second_opinion(result: ResultData, paper: ResultData) -> str:
     said += f", and {shared or 'none'} of those {'is' if shared < 2 else 'are'} in our list." if len(rejected) else "."
     if hubs := len({*summary.get("hubs", ())} - {*summary["exclude"]}):
         said += f" It keeps the clump of {hubs:,}, which enters many balls all at once"
-        said += f", and that is the cause at {count:,} of them." if (count := rejected.at_clump.sum()) else "."
+        count = rejected.at_clump.sum()
+        said += f". At {count:,} of its tokens that is all that it sees, so the lists differ." if count else "."
     if summary["precision"] != result.summary["precision"]:
         said += f" Its figures are from values rounded to {summary['precision']}, as the paper's are."
     return (

@@ -9,6 +9,7 @@ from tokengeo.results.data import ResultData
 MOST_WORDS, MOST_CHARACTERS = 3, 40  # of a label that is a name, and no passage
 UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff"  # Thai, Chinese and the like: two characters count as a word
 WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
+PATH = re.compile(r"(~|[A-Za-z]:)?[\\/].+[\\/]")
 TEXT_SHARE = 0.1  # a column with so many passages is one of text, and its short cells are private too
 NOTICE = "Labels that quote the source are left out, and those points go by their numbers."
 
@@ -16,7 +17,7 @@ NOTICE = "Labels that quote the source are left out, and those points go by thei
 def without_passages(result: ResultData) -> ResultData:
     """The result itself, if it has none. Even the bare tokens of hidden states go, since in order they are the text."""
     labels, kind = result.names.labels, result.summary["kind"]
-    private = labels.map(lambda label: len(WORD.findall(label)) > MOST_WORDS or len(label) > MOST_CHARACTERS)
+    private = labels.map(_is_private)
     if kind == "hidden states" or private.mean() >= TEXT_SHARE:
         private[:] = True
     if kind not in ("points", "hidden states") or not private.any():
@@ -26,3 +27,7 @@ def without_passages(result: ResultData) -> ResultData:
     tokens = result.tokens.drop(columns=["bare_token", "context"], errors="ignore")
     tokens["token"] = labels.loc[tokens.token_id].to_numpy()
     return ResultData(result.summary, result.strata, tokens, result.radii, result.neighbour_ids, labels, result.cloud)
+
+
+def _is_private(label: str) -> bool:
+    return len(WORD.findall(label)) > MOST_WORDS or len(label) > MOST_CHARACTERS or bool(PATH.match(label))

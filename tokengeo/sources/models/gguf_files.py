@@ -54,4 +54,13 @@ def _tokens(reader: gguf.GGUFReader) -> list[str]:
     tokens = [field.parts[at].tobytes().decode(errors="backslashreplace") for at in field.data]
     while tokens and tokens[-1] == f"[PAD{len(tokens) - 1}]":  # as llama.cpp's converter names rows with no token
         tokens.pop()
+    if (model := reader.get_field(gguf.Keys.Tokenizer.MODEL)) and model.contents() == "bert":
+        return list(map(_as_wordpiece, tokens))
     return tokens
+
+
+def _as_wordpiece(token: str) -> str:
+    """llama.cpp's converter marks a word with ▁, and takes the ## from a piece."""
+    return (
+        token if token.startswith("[") and token.endswith("]") else token[1:] if token.startswith("▁") else f"##{token}"
+    )

@@ -79,7 +79,13 @@ def _encoded(files: ModelFiles, content: str) -> tuple[Any, Any, Any]:
     if not getattr(config, "num_hidden_layers", None):
         raise ValueError(f"{files.name} does not say how many layers it has. Run it yourself, and give the states.")
     with quietly():
-        return config, tokenizer, tokenizer(content, add_special_tokens=False, return_offsets_mapping=tokenizer.is_fast)
+        encoded = tokenizer(content, add_special_tokens=False, return_offsets_mapping=tokenizer.is_fast)
+    if (last := max(encoded["input_ids"], default=0)) >= getattr(config, "vocab_size", last + 1):
+        raise ValueError(
+            f"The tokenizer of {files.name} has {tokenizer.convert_ids_to_tokens(last)!r} at id {last}, past its "
+            f"embedding's {config.vocab_size:,} rows. Call resize_token_embeddings, and save the model again."
+        )
+    return config, tokenizer, encoded
 
 
 @torch.inference_mode()

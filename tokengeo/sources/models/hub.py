@@ -23,6 +23,8 @@ ALIASES = {
 }
 MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".model")
 OUR_FILES = ("summary.json", "probe.json", "tokens.json", "texts.json")
+TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "tokenizer_config.json")
+ADAPTER = "adapter_config.json"
 PIECE_BYTES = 2**24  # what a dropped connection costs at most
 
 
@@ -118,6 +120,8 @@ def locate(model: str | Path, revision: str | None = None) -> ModelFiles:
         state = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
         own = [entry for entry in state if entry[0] not in OUR_FILES and not entry[0].startswith(".")]
         return ModelFiles(str(folder.resolve()), digest(own), local=True, former_revision=digest(state))
+    if (folder / ADAPTER).is_file():
+        raise adapter_refusal(str(model))
     if folder.is_dir() and model not in ALIASES:
         raise OSError(f"The folder {model} has no config.json. Give a folder made by save_pretrained.")
     name = ALIASES.get(str(model), str(model))
@@ -135,6 +139,13 @@ def locate(model: str | Path, revision: str | None = None) -> ModelFiles:
             hf.get_hf_file_metadata(url, retry_on_errors=True)  # the hub is there but busy
         config = Path(hf.hf_hub_download(name, "config.json", revision=revision))
     return ModelFiles(name, config.parent.name, local=False)
+
+
+def adapter_refusal(name: str) -> ValueError:
+    return ValueError(
+        f"{name} holds an adapter, such as a LoRA. Merge it into its model, as peft's merge_and_unload() does, and "
+        "save that in a new folder. For the model without it, move the adapter's files away."
+    )
 
 
 def locate_again(model: str, revision: str) -> ModelFiles:

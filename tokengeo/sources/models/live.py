@@ -8,11 +8,11 @@ import torch
 from tokengeo._cloud import Cloud, new_cloud
 
 from .hub import locate
-from .networks import require_tokenizer, vocabulary
+from .networks import load_config, require_tokenizer, vocabulary
 
 
 def read_module(module: Any, embedding: str = "input") -> Cloud:
-    """Every row stays, since those past the stored tokenizer may be tokens that the user has added."""
+    """Rows past the stored tokenizer are padding, unless the embedding was resized for tokens that the user added."""
     table = getattr(module, f"get_{embedding}_embeddings", lambda: module if embedding == "input" else None)()
     if not isinstance(table, torch.nn.Embedding if embedding == "input" else torch.nn.Linear):
         raise ValueError(
@@ -23,9 +23,11 @@ def read_module(module: Any, embedding: str = "input") -> Cloud:
         raise ValueError("This embedding is offloaded or quantised. Load the model whole, or give its folder.")
     if name:
         try:
-            labels = vocabulary(require_tokenizer(locate(name)))[: len(weight)]
+            labels = vocabulary(require_tokenizer(files := locate(name)))[: len(weight)]
+            if len(weight) == load_config(files).get_text_config().vocab_size:
+                weight = weight[: len(labels)]
             labels += [f"<row {row}>" for row in range(len(labels), len(weight))]
         except OSError as error:
             warnings.warn(f"The rows are numbered, since no tokenizer was found: {error}", stacklevel=4)
-    origin = {"model": f"{name or type(module).__name__} in memory", "kind": f"{embedding} embedding"}
+    origin = {"model": f"{name.rstrip('/') or type(module).__name__} in memory", "kind": f"{embedding} embedding"}
     return new_cloud(weight.to("cpu", copy=True), labels, **origin)

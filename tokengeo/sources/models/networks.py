@@ -1,18 +1,19 @@
 """Tokenizers and whole models, through transformers."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 import transformers
 
+from tokengeo._util.files import raise_unless_damage
 from tokengeo.sources.formats import sniff
 
-from .hub import MODEL_SUFFIXES, ModelFiles
-
-TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "tokenizer_config.json")
+from .hub import ADAPTER, MODEL_SUFFIXES, TOKENIZER_FILES, ModelFiles, adapter_refusal
 
 
 @contextmanager
@@ -39,7 +40,8 @@ def loading(files: ModelFiles) -> Iterator[None]:
         for path in Path(files.name).iterdir() if files.local else ():
             if path.suffix in MODEL_SUFFIXES and path.is_file():
                 sniff(path)  # a clone without git-lfs has pointers for its large files
-        if isinstance(error, OSError | MemoryError):
+        raise_unless_damage(error, files.name)
+        if isinstance(error, OSError):
             raise
         cause = str(error).strip().partition("\n")[0][:200]
         raise ValueError(
@@ -49,6 +51,8 @@ def loading(files: ModelFiles) -> Iterator[None]:
 
 
 def load_config(files: ModelFiles) -> Any:
+    if files.has(ADAPTER):  # transformers would apply it to the network, but not to the embedding that we read
+        raise adapter_refusal(files.name)
     with loading(files), suppress(ValueError):
         return transformers.AutoConfig.from_pretrained(**files.pretrained)
     raise ValueError(
@@ -84,7 +88,8 @@ def vocabulary(tokenizer: Any) -> list[str]:
 def load_network(files: ModelFiles, kind: str, device: str, dtype: str = "float32") -> Any:
     """The whole model, as the transformers class `kind`, ready for inference."""
     config = load_config(files)
-    with loading(files):
+    # Or for a hub model with only .bin weights, transformers posts its name to a service that converts them.
+    with loading(files), mock.patch.dict(os.environ, DISABLE_SAFETENSORS_CONVERSION="1"):
         network, report = getattr(transformers, kind).from_pretrained(
             **files.pretrained, config=config, dtype=getattr(torch, dtype), output_loading_info=True
         )

@@ -27,7 +27,10 @@ def encode(model: str, revision: str, text: str) -> tuple[list[int], list[str]]:
         description = tokenizer.backend_tokenizer.to_str() if tokenizer.is_fast else ""
         return {"description": json_as_array(description)}
 
-    if not (description := json_in(cached("tokenizer", CODE, [model, revision], describe)["description"])):
+    # A folder's revision leaves out its text files, which may be anything, such as vocab.txt.
+    lists = [Path(model, name) for name in ("vocab.txt", "merges.txt") if Path(model).is_absolute()]
+    inputs = [model, revision, [path.stat().st_mtime_ns for path in lists if path.is_file()]]
+    if not (description := json_in(cached("tokenizer", CODE, inputs, describe)["description"])):
         slow = load()
         ids = slow(text, add_special_tokens=False)["input_ids"]
         return ids, slow.convert_ids_to_tokens(ids)

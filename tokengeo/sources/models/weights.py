@@ -1,6 +1,7 @@
 """One embedding tensor out of a checkpoint, without loading the model."""
 
 import json
+import re
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -16,9 +17,9 @@ from tokengeo._util.cache import cached
 from tokengeo._util.checks import check_shape
 from tokengeo._util.hashing import code_digest
 from tokengeo._util.npz import Arrays, json_as_array, json_in
-from tokengeo.sources.arrays import Stored, Tensors, check_unscaled, open_tensors, quantised
+from tokengeo.sources.arrays import Stored, Tensors, check_unscaled, open_tensors, quantised, read_array, readable
 
-from .hub import ModelFiles
+from .hub import TOKENIZER_FILES, ModelFiles
 
 CHECKPOINTS = (
     "model.safetensors",
@@ -36,7 +37,8 @@ def read_embedding(files: ModelFiles, embedding: str) -> Cloud:
     if files.local:
         arrays = _extract(files, embedding)
     else:
-        arrays = cached("embedding", CODE, [files.name, files.revision, embedding], lambda: _extract(files, embedding))
+        inputs = [files.name, files.revision, embedding]
+        arrays = cached("embedding", CODE, inputs, lambda: _extract(files, embedding), partial(_has_its_tokens, files))
     labels = json_in(arrays["labels"])
     if labels is None:
         warnings.warn(f"{files.name} has no tokenizer: rows are numbered, and padding rows stay.", stacklevel=3)
@@ -44,7 +46,27 @@ def read_embedding(files: ModelFiles, embedding: str) -> Cloud:
     return new_cloud(arrays["points"], labels, **origin)
 
 
+def _has_its_tokens(files: ModelFiles, arrays: Arrays) -> bool:
+    """During an outage, a tokenizer that was never downloaded seems not to exist."""
+    return len(arrays["labels"]) > len("null") or not any(map(files.has, TOKENIZER_FILES))
+
+
+def _static(files: ModelFiles) -> Arrays:
+    """A model2vec model is one matrix of token vectors."""
+    from tokenizers import Tokenizer
+
+    tensors = open_tensors(path := files.fetch("model.safetensors"), ".safetensors")
+    if tensors.keys() - {"weights"} != {"embeddings"}:
+        raise ValueError(f"The tokens of {files.name} share their vectors. Give {path.name} itself, with key=.")
+    points = as_points(read_array(path, tensors, "embeddings"))
+    with readable(words := files.fetch("tokenizer.json"), "a tokenizer"):
+        spelling = Tokenizer.from_file(str(words)).id_to_token
+    return {"points": points, "labels": json_as_array([spelling(at) or f"<unused {at}>" for at in range(len(points))])}
+
+
 def _extract(files: ModelFiles, side: str) -> Arrays:
+    if re.search(rb'"model_type":\s*"model2vec"', files.fetch("config.json").read_bytes()):
+        return _static(files)
     from .architecture import Embedding
     from .networks import load_config, load_tokenizer, vocabulary
 

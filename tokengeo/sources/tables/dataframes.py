@@ -1,7 +1,8 @@
-"""DataFrames and Parquet files."""
+"""DataFrames, and the files that hold them."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,25 +14,43 @@ from tokengeo.sources.arrays import readable
 from .roles import Column, ColumnName, choose
 
 
-def read_parquet(path: Path) -> pd.DataFrame:
-    import pyarrow.parquet as pq
+def read_columnar(path: Path, kind: str) -> pd.DataFrame:
+    """A Parquet or a Feather file, or a folder of Parquet parts."""
+    import pyarrow.dataset
 
-    with readable(path, "Parquet"):
-        described = pq.read_metadata(path)
-    groups = map(described.row_group, range(described.num_row_groups))
-    values = sum(group.column(column).num_values for group in groups for column in range(group.num_columns))
-    check_shape((described.num_rows, values // max(described.num_rows, 1)))  # a list column counts in full
-    return pd.read_parquet(path)
+    with readable(path, kind.title()):
+        data = pyarrow.dataset.dataset(list(map(str, parquet_parts(path) or [path])), format=kind)
+        rows, values = data.count_rows(), 0
+        for described in (part.metadata for part in data.get_fragments() if kind == "parquet"):
+            groups = map(described.row_group, range(described.num_row_groups))
+            values += sum(group.column(at).num_values for group in groups for at in range(group.num_columns))
+    check_shape((rows, values // max(rows, 1) or len(data.schema)))  # a list column counts in full
+    with readable(path, kind.title()):
+        return data.to_table().to_pandas()
+
+
+def parquet_parts(folder: Path) -> list[Path]:
+    return sorted(part for part in folder.glob("[!._]*.parquet") if part.is_file()) if folder.is_dir() else []
+
+
+def as_frame(source: Any) -> Any:
+    """A table or a column of pandas, Arrow, polars or their kin as a DataFrame. Anything else stays as it is."""
+    source = source.to_pandas() if hasattr(type(source), "to_pandas") else source
+    return source.to_frame() if isinstance(source, pd.Series) else source
 
 
 def split_frame(
-    frame: pd.DataFrame, label_column: ColumnName | None = None, drop_columns: Sequence[ColumnName] | None = None
+    frame: pd.DataFrame,
+    label_column: ColumnName | None = None,
+    drop_columns: Sequence[ColumnName] | None = None,
+    whole_numbers: bool = False,
 ) -> Cloud:
     """Coordinates and labels. With no label column, the index gives the labels."""
     check_shape(frame.shape)
     if type(label_column) is int and label_column in frame.columns:  # a name comes before a position
         label_column = str(label_column)
-    roles = choose([Column.read(str(head), cells) for head, cells in frame.items()], label_column, drop_columns)
+    columns = [Column.read(str(head), cells) for head, cells in frame.items()]
+    roles = choose(columns, label_column, drop_columns, whole_numbers)
     if not roles.coordinates:
         raise ValueError("No column of this table holds numbers.")
     if gap := roles.first_gap():

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from .dialect import holds_numbers, is_number
 from .roles import LABEL_NAMES, NUMBER
 
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+SERIES = 8  # so many rising numbers, such as wavelengths, are no chance
 
 Rows = dict[int, list[str]]  # the cells of each line that has any, by line number from 0
 
@@ -29,6 +31,10 @@ def find_layout(rows: Rows, sep: str, header: bool | None, decimal: str | None) 
     if not any(holds_numbers(cell) for row in rows.values() for cell in row):
         raise ValueError("its first lines hold no numbers. If they should, give sep= or skip_rows=.")
     width = Counter(len(row) for row in reversed(rows.values())).most_common(1)[0][0]
+    comments = list(takewhile(lambda number: _is_comment(rows[number], width), rows))
+    if comments and len(last := rows[comments[-1]]) in (width, width + 1) and not any(map(holds_numbers, last)):
+        comments.pop()  # it names the columns
+    rows = {number: row for number, row in rows.items() if number not in comments} or rows
     numbers = list(rows)
     top = rows[numbers[0]]
     promised = None
@@ -42,7 +48,7 @@ def find_layout(rows: Rows, sep: str, header: bool | None, decimal: str | None) 
     ]
 
     def has_numbers(number: int) -> bool:
-        return any(holds_numbers(cell) for at, cell in enumerate(rows[number]) if at in numeric)
+        return any(holds_numbers(rows[number][at]) for at in numeric if at < len(rows[number]))
 
     def is_header(number: int) -> bool:
         return len(rows[number]) >= width and not has_numbers(number)
@@ -76,41 +82,42 @@ def find_layout(rows: Rows, sep: str, header: bool | None, decimal: str | None) 
     return Layout(sep, decimal, names, data[0], max(width, len(names or ())), promised, sample)
 
 
+def _is_comment(row: list[str], width: int) -> bool:
+    """A whole row of values is a point, even if its key is #."""
+    return row[0].partition(" ")[0] in ("#", "%") and not (len(row) == width > 1 and all(map(holds_numbers, row[1:])))
+
+
 def _has_words(rows: Rows) -> bool:
     return any(not is_number(row[0]) for row in rows.values()) or len(rows[max(rows)]) > 2
 
 
 def _numbers_the_columns(row: list[str], below: list[list[str]], numeric: list[int], line: int) -> bool:
-    """Whether a first row of numbers, such as pandas' 0,1,2, is a header and not a point."""
-    corner = row[0]
-    has_corner = not is_number(corner)
-    cells = [row[at].strip() for at in numeric if at or not has_corner]
-    if not cells or not all(map(NUMBER.fullmatch, cells)):
+    """Whether a first row with numbers, such as pandas' 0,1,2, is a header. If it could be either, it is refused."""
+    places = [at for at in numeric if holds_numbers(row[at])]
+    values, corner = _values(row, places), row[0]
+    if np.isnan(values).any() or (corner and len(set(values)) < len(values)):  # names differ from each other
         return False
-    steps = np.diff([float(cell.replace(",", ".")) for cell in cells])
-    whole, rising = all(map(str.isdigit, cells)), bool((steps > 0).all())
-    counts_up = whole and bool((steps == 1).all())
-    counts_from_zero = counts_up and cells[0] == "0"
-    fractions_below = not all(re.fullmatch(r"\s*[+-]?\d*\s*", other[at]) for other in below for at in numeric)
-    unlike_the_rest = whole and fractions_below
+    is_whole, rises = all(row[at].strip().isdigit() for at in places), bool((np.diff(values) > 0).all())
+    counts_up = is_whole and bool((np.diff(values) == 1).all())
+    has_names = (
+        len(places) < len(numeric) or corner.strip().lower() in LABEL_NAMES
+    )  # a word stands over numbers, or is a heading
+    others = np.array([_values(other, places) for other in below]).reshape(len(below), len(places))
+    is_unlike = is_whole and bool((others % 1 > 0).any())
 
-    if not corner and (whole or rising):  # as pandas writes a table with its index
+    if not corner and (is_whole or rises):  # as pandas writes a table with its index
         return True
-    if corner.strip().lower() in LABEL_NAMES and (unlike_the_rest or counts_up):  # such as token,1,2,3
+    counts_from_zero = counts_up and len(values) > 1 and values[0] == 0
+    if (has_names and (is_unlike or counts_up)) or (is_unlike and counts_from_zero):
         return True
-    word_over_numbers = has_corner and 0 in numeric
-    if len(cells) > 1 and unlike_the_rest and (counts_from_zero or word_over_numbers):
-        return True
-
-    doubts = [
-        not corner,
-        len(cells) > 1 and counts_from_zero,  # but the rest are whole numbers too
-        len(cells) > 2 and counts_up and has_corner,
-        unlike_the_rest and rising and (len(cells) > 2 or has_corner or counts_from_zero),  # such as years
-    ]
-    if any(doubts):
+    is_lone_series = rises and len(values) >= SERIES and not (np.diff(others) > 0).all(axis=1).any()
+    if not corner or is_lone_series or counts_from_zero or (is_unlike and len(values) > 1):
         raise ValueError(f"line {line + 1} could be column names or a point. Give header=True or header=False.")
     return False
+
+
+def _values(row: list[str], places: list[int]) -> list[float]:
+    return [float(row[at].replace(",", ".")) if NUMBER.fullmatch(row[at].strip()) else np.nan for at in places]
 
 
 def _find_decimal(cells: list[str], sep: str) -> str:

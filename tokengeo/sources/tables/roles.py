@@ -3,11 +3,14 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_integer_dtype, is_numeric_dtype
+from pandas.api.types import is_numeric_dtype
+
+from tokengeo._util.checks import first_few
 
 from .vectors import is_whole, stack, vector_width
 
@@ -30,7 +33,6 @@ class Column:
     cells: pd.Series
     numbers: np.ndarray  # NaN for whatever is not a number
     words: int  # cells that are neither numbers nor failed attempts at one
-    whole: bool  # whether its numbers are written as integers
     width: int = 0  # of its vectors, if it holds one in each cell
 
     @classmethod
@@ -38,9 +40,9 @@ class Column:
         if is_numeric_dtype(cells):
             plain = isinstance(cells.dtype, np.dtype)
             numbers = cells.to_numpy() if plain else cells.to_numpy(float, na_value=np.nan)
-            return cls(name, cells, numbers, 0, is_integer_dtype(cells))
+            return cls(name, cells, numbers, 0)
         if width := vector_width(cells):
-            return cls(name, cells, np.full(len(cells), np.nan), len(cells), False, width)
+            return cls(name, cells, np.full(len(cells), np.nan), len(cells), width)
         other = "." if decimal == "," else ","
         texts = [cell.strip() if isinstance(cell, str) else str(cell).replace(".", decimal) for cell in cells]
         valid = np.array([other not in text and bool(NUMBER.fullmatch(text)) for text in texts])
@@ -49,9 +51,12 @@ class Column:
             not (ok or NUMBER.fullmatch(text) or MEANT_AS_NUMBER.fullmatch(text))
             for text, ok in zip(texts, valid | cells.isna())
         )
-        return cls(
-            name, cells, numbers, words, all(text.lstrip("+-").isdigit() for text, ok in zip(texts, valid) if ok)
-        )
+        return cls(name, cells, numbers, words)
+
+    @cached_property
+    def whole(self) -> bool:
+        """Whether its numbers are integers, however they are written."""
+        return not self.width and not (self.numbers[np.isfinite(self.numbers)] % 1).any()
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,13 @@ class Roles:
         }
 
 
-def choose(columns: list[Column], label_column: ColumnName | None, drop_columns: Sequence[ColumnName] | None) -> Roles:
+def choose(
+    columns: list[Column],
+    label_column: ColumnName | None,
+    drop_columns: Sequence[ColumnName] | None,
+    whole_numbers: bool,
+    has_header: bool = True,
+) -> Roles:
     """The label and the coordinates. Other columns of words, of identifiers and of indices are passed over."""
     names = [column.name for column in columns]
     plain = [name.strip().lower() for name in names]
@@ -110,7 +121,7 @@ def choose(columns: list[Column], label_column: ColumnName | None, drop_columns:
     indices = [at for at in rest if INDEX_NAME.fullmatch(plain[at]) and (plain[at] or not any(plain[:at]))]
     named = [] if label_column is False else [at for at in rest if plain[at] in LABEL_NAMES]
     label = None if label_column is None or label_column is False else _position(names, "label_column", label_column)
-    numeric = [at for at in rest if at not in {label, *texts, *named, *indices}]
+    numeric = sorted({*rest} - {label, *texts, *named, *indices})
     # Vectors under a label's name are the points only if nothing else could be.
     unnamed = [at for at in texts if at not in {label, *named, *indices} and not IDS_NAME.fullmatch(plain[at])]
     has_others = numeric or any(columns[at].width for at in unnamed)
@@ -119,8 +130,9 @@ def choose(columns: list[Column], label_column: ColumnName | None, drop_columns:
         words = [at for at in texts if at != vectors and not isinstance(columns[at].cells.iloc[0], np.ndarray | list)]
         others = [at for at in named if at not in texts]
         label = next(iter([at for at in named if at in words] or words or others or indices[-1:]), None)
-    if vectors is None and drop_columns is None and label_column is not False:
-        _refuse_identifiers([columns[at] for at in numeric], names)
+    keeps_all = label_column is False or (drop_columns is not None and not asked)
+    if vectors is None and not (whole_numbers or keeps_all):
+        _refuse_whole_numbers({at: columns[at] for at in numeric}, sorted(dropped), has_header)
     coordinates = [columns[at] for at in (numeric if vectors is None else [vectors])]
     return Roles(columns, None if label is None else columns[label], coordinates)
 
@@ -164,17 +176,23 @@ def _position(names: list[str], argument: str, column: ColumnName) -> int:
     raise ValueError(f"{argument}: {column!r} is neither a position nor one of the columns {names[:8]}.")
 
 
-def _refuse_identifiers(coordinates: list[Column], names: list[str]) -> None:
-    """Whole numbers at the edge of fractions, or a running count, may be years, classes or an index."""
-    if len(coordinates) < 2 or not all(np.isfinite(column.numbers).all() for column in coordinates):
+def _refuse_whole_numbers(columns: dict[int, Column], dropped: list[int], has_header: bool) -> None:
+    """They may be ids, years or classes. Only a header can vouch for them, by numbering them all as one series."""
+    if not all(np.isfinite(column.numbers).all() for column in columns.values()):
+        return  # the gap is reported instead
+    series = {column.name.rstrip("0123456789") for column in columns.values()}
+    if has_header and len(series) == 1 < len(columns) and all(column.whole for column in columns.values()):
         return
-    first, whole = coordinates[0].numbers, sum(column.whole for column in coordinates)
-    counts = coordinates[0].whole and len(first) > 2 and first[0] in (0, 1) and (np.diff(first) == 1).all()
-    for column in (coordinates[0], coordinates[-1]):
-        stands_out = column.whole and whole <= 2 and whole < len(coordinates) and np.ptp(column.numbers) > 0
-        if stands_out or counts:
-            at = names.index(column.name)
-            raise ValueError(
-                f"{column.name!r} holds whole numbers that may not be coordinates. Give label_column={at} if they "
-                f"label the rows, drop_columns=[{at}] to leave them out, or drop_columns=[] to keep them."
-            )
+    if suspects := [at for at, column in columns.items() if column.whole and not _is_filler(column)]:
+        names = first_few([repr(columns[at].name) for at in suspects], LONGEST_LISTING)
+        positions = sorted(dropped + suspects) if len(suspects) < min(len(columns), 50) else []
+        raise ValueError(
+            f"{names} {'holds' if len(suspects) == 1 else 'hold'} whole numbers, which may be ids, years or classes. "
+            f"Give drop_columns={positions or ''} to leave out those that are, label_column={suspects[0]} for one that "
+            "labels the rows, or whole_numbers=True if the rest are coordinates."
+        )
+
+
+def _is_filler(column: Column) -> bool:
+    """Only zeros, or only ones, as in a flat shape's third coordinate."""
+    return not column.numbers.any() or bool((column.numbers == 1).all())

@@ -39,6 +39,7 @@ def read_table(
     path: Path,
     label_column: ColumnName | None = None,
     drop_columns: Sequence[ColumnName] | None = None,
+    whole_numbers: bool = False,
     header: bool | None = None,
     sep: str | None = None,
     decimal: str | None = None,
@@ -73,7 +74,7 @@ def read_table(
             if layout.promised_rows is not None and label_column is None and not drop_columns:
                 label_column = 0  # word2vec's keys, even if they are numbers
             table = _parse(lambda: islice(lines(), layout.first_line - skip_rows, None), layout, quoting, label_column)
-        return _split(table, layout, label_column, drop_columns)
+        return _split(table, layout, label_column, drop_columns, whole_numbers or layout.promised_rows is not None)
     except UnicodeError as error:
         near = error.object[: error.end + 12][-25:] if isinstance(error, UnicodeDecodeError) else "its start"
         raise ValueError(
@@ -149,7 +150,11 @@ def _ragged(line: Any, cells: Any, layout: Layout) -> ValueError:
 
 
 def _split(
-    table: pd.DataFrame, layout: Layout, label_column: ColumnName | None, drop_columns: Sequence[ColumnName] | None
+    table: pd.DataFrame,
+    layout: Layout,
+    label_column: ColumnName | None,
+    drop_columns: Sequence[ColumnName] | None,
+    whole_numbers: bool,
 ) -> Cloud:
     if layout.promised_rows not in (None, len(table)):
         raise ValueError(f"its first line promises {layout.promised_rows} rows, but it has {len(table)}: truncated?")
@@ -157,8 +162,8 @@ def _split(
     names = (
         [*layout.names, *[""] * layout.width] if layout.names else [f"column {at + 1}" for at in range(layout.width)]
     )
-    columns = [Column.read(names[at], table[at], layout.decimal) for at in table]
-    roles = choose(columns, label_column, drop_columns)
+    columns = [Column.read(names[at], cells, layout.decimal) for at, cells in table.items()]
+    roles = choose(columns, label_column, drop_columns, whole_numbers, bool(layout.names))
     if not roles.coordinates:
         raise ValueError("no column holds only numbers. Give sep= or decimal=.")
     if gap := roles.first_gap():
@@ -183,10 +188,11 @@ def _split(
 def _refuse_glued(roles: Roles, layout: Layout) -> None:
     """Refuse a column next to the coordinates that holds some of their values, unless a header gives it one name."""
     places = [roles.columns.index(roles.coordinates[end]) for end in (0, -1)]
+    used = set(roles.coordinates)
     for at in range(max(places[0] - 1, 0), min(places[1] + 2, len(roles.columns))):
         column = roles.columns[at]
         *first_words, last_word = re.split(r"[,;\t |:]", column.name.strip().lower())
-        if column in roles.coordinates or (layout.names and (not first_words or last_word in LABEL_NAMES)):
+        if column in used or (layout.names and (not first_words or last_word in LABEL_NAMES)):
             continue
         cells = column.cells.dropna().head(SAMPLE_LINES).astype(str)
         if len(cells) and _holds_values(column, cells, roles.coordinates[0]):

@@ -93,6 +93,11 @@ def _is_vector(cell: Any) -> bool:
 def _values(cell: Any) -> Any:
     if isinstance(cell, str):
         return written_values(cell)
+    if isinstance(cell, dict) and cell.keys() == {"type", "size", "indices", "values"}:  # Spark's; type 0 is sparse
+        if cell["type"] != 0:
+            return cell["values"]
+        check_shape((1, int(cell["size"])))
+        return np.bincount(np.asarray(cell["indices"], int), cell["values"], int(cell["size"])).astype(float)
     if hasattr(cell, "detach"):  # a torch tensor
         cell = np.array(cell.tolist())
     return np.atleast_1d(cell.squeeze()) if isinstance(cell, np.ndarray) else cell

@@ -91,7 +91,7 @@ async function explore(root) {
   const rejected = data.families.flat().length;
   part("select").onchange = () => {
     const [low, high] = map.colourBy(Number(part("select").value));
-    const ramp = low ? [`${count(low)} `, element("span", ""), ` ${count(high)}; grey has none. `] : [];
+    const ramp = low ? [`Dimension ${count(low)} `, element("span", ""), ` ${count(high)}, or grey without one. `] : [];
     const absent = map.count < data.ids.length ? ` The map has ${count(map.count)} of the ${count(data.ids.length)} tokens; the search has all.` : "";
     part(".key").replaceChildren(...ramp, `${rejected ? "Red marks a rejection." : ""}${absent}`);
   };
