@@ -1,5 +1,5 @@
 MODELS ?= gpt2 EleutherAI/pythia-70m HuggingFaceTB/SmolLM2-135M
-PROBED ?= EleutherAI/pythia-70m distilbert/distilgpt2
+PROBED ?= EleutherAI/pythia-70m
 STUDIED ?= gpt2
 PAGES ?= *
 FULL ?= 0
@@ -22,7 +22,7 @@ quoted = '$(subst ','\'',$(value $(1)))'
 CHOICES = --models $(call quoted,MODELS) --probed $(call quoted,PROBED) --studied $(call quoted,STUDIED) \
 	$(if $(filter 1,$(FULL)),--full)
 
-.PHONY: help setup book paper lab test test-slow test-book lint bench whole-probe records notebooks clean
+.PHONY: help setup book paper lab test test-slow test-book lint bench records notebooks clean
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
@@ -69,12 +69,9 @@ lint: setup ## Run ruff on all code, chapters included, and mypy on the package 
 bench: setup ## Time the package beside its peers, for the performance page; FULL=1 adds the largest runs
 	"$(BIN)/papermill" notebooks/benchmark.ipynb --log-output -p full $(if $(filter 1,$(FULL)),True,False)
 
-whole-probe: setup ## Probe every token of Pythia-70m and of DistilGPT2, for the book's records
-	"$(BIN)/papermill" notebooks/whole_vocabulary.ipynb --log-output -p model EleutherAI/pythia-70m
-	"$(BIN)/papermill" notebooks/whole_vocabulary.ipynb --log-output -p model distilbert/distilgpt2 \
-		-p prefix "<|endoftext|>"
-
-records: setup ## Make the records of part 5 that FULL=1 does not
+records: setup ## Make the records of the sampled probes, the crossings and the smooth models again
+	"$(BIN)/papermill" notebooks/repeats.ipynb --log-output -p again True
+	"$(BIN)/papermill" notebooks/probing.ipynb --log-output -p again True
 	"$(BIN)/papermill" notebooks/crossing_benchmark.ipynb --log-output
 	"$(BIN)/papermill" notebooks/smooth_models.ipynb --log-output
 

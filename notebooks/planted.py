@@ -127,8 +127,9 @@ keep("planted", loops=loops)
 #
 # To the two curves we add a sphere, two flat clusters, and a pinch, which is two spheres that touch at one point. Bars
 # also count *clusters* (here, pieces more than a quarter of the diameter apart) and *voids*, such as the inside of a
-# sphere. We read each shape with the paper's three options and with `"log"`, which takes the logarithms of the first
-# probabilities and [has a later chapter](../probing/measurements). The control is Option 3, scrambled.
+# sphere. We read each shape with the three options, by our greedy shortcut, and with `"log"`, which takes the
+# logarithms of the first probabilities and [has a later chapter](../probing/measurements).
+# The control is Option 3, scrambled.
 
 # %% tags=["remove-input"]
 run = implant_trials.trials(model, token, n, seed, again=again)
@@ -191,9 +192,9 @@ for name, count in least.items():
 # (why-option-1-loses-loops)=
 # ## What Option 1 does to a loop
 #
-# Option 1 is the one that the paper uses most, and it has 90 readings where a circle needs three. But as we run it,
-# it breaks [two of the theorem's assumptions](theorem-and-experiment). *Choosing* the likeliest token is a jump, and
-# *sorting* the probabilities makes creases. Which of them matters?
+# Option 1 is the one that the paper uses most, and it has 90 readings where a circle needs three. But with our
+# greedy shortcut it breaks [two of the theorem's assumptions](theorem-and-experiment). *Choosing* the likeliest token
+# is a jump, and *sorting* the probabilities makes creases. Which of them matters?
 
 # %% tags=["remove-input"]
 responses = np.array(run["arcs"]["responses"])
@@ -237,9 +238,8 @@ plt.show()
 say(prompting.cut_or_stretched(zoom))
 
 # %% [markdown]
-# A true cut comes from our greedy reading. The paper [counts over many sampled responses](estimating-probabilities),
-# and the probabilities that those counts estimate have no jumps. Whether they keep the loop, or are too steep to
-# follow, we have not tested: the noise in the counts would have to be smaller than the steps between our points.
+# A true cut comes from our greedy shortcut. The paper [counts over many sampled responses](estimating-probabilities),
+# and the probabilities that those counts estimate have no jumps. [The next chapter](../probing/repeats) tries that.
 #
 # ## Real families
 #

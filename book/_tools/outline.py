@@ -12,10 +12,9 @@ from tokengeo_book import published
 DISTILLED = "distilbert/distilgpt2"
 ENCODER = "google-bert/bert-base-uncased"
 MAP_SAMPLE = 5000  # tokens on a stand-in's map, unless the build is full
-PROBE_SAMPLE = 1000  # tokens probed of any other model, unless the build is full
+QUICK_PROBE = {"sample": 300, "repeats": 8}  # for a model without a record, unless the build is full
 IDEAS = ["points", "volume", "bundles", "test", "holm", "playground", "shapes"]
-RECORDED = ["EleutherAI/pythia-70m", DISTILLED]  # the book has a record of probing every token of these
-PREFIXES = {DISTILLED: "<|endoftext|>"}  # after a lone token, it always begins with " The"
+RECORDED = "EleutherAI/pythia-70m"  # the book has records of probing it
 
 
 @dataclass(frozen=True)
@@ -65,10 +64,9 @@ def outline(models: Sequence[str], probed: Sequence[str], studied: str, full: bo
             notebook(f"manifold/{slug(model)}-atlas", "atlas", True, model=model, sample=sample, again=full)
         )
     probes = [
-        notebook(f"probing/{slug(model)}", "probing", True, model=model, sample=sample, prefix=prefix, again=full)
+        notebook(f"probing/{slug(model)}", "probing", True, model=model, again=full, **size)
         for model in probed
-        for prefix in [PREFIXES.get(model, "")]
-        for sample in [None if full or slug(model) in map(slug, RECORDED) else PROBE_SAMPLE]
+        for size in [{} if full or model == RECORDED else QUICK_PROBE]
     ]
     return {
         "1. Start here": chapters("index", gathers=2),
@@ -76,10 +74,11 @@ def outline(models: Sequence[str], probed: Sequence[str], studied: str, full: bo
         "3. The manifold paper": chapters("manifold/tables", "manifold/persistence", gathers=1) + per_model,
         "4. The probing paper": [
             *chapters("probing/embeddings", "probing/theory", "probing/algorithm"),
-            notebook("probing/planted", "planted", model=RECORDED[0], again=full),
+            notebook("probing/planted", "planted", model=RECORDED, again=full),
+            notebook("probing/repeats", "repeats", model=RECORDED, again=full),
             *probes,
             notebook(
-                "probing/measurements", "measurements", model=RECORDED[0], held_out=["gpt2"], sample=2048, again=full
+                "probing/measurements", "measurements", model=RECORDED, held_out=["gpt2"], sample=2048, again=full
             ),
             notebook("probing/columns", "columns", model="gpt2", again=full),
             *chapters("probing/running"),

@@ -9,11 +9,6 @@ from tokengeo_book.conclusions import headlines, prompting, singularities as wor
 from tokengeo_book.findings import to_json, write_findings
 
 
-def agreement(overlap, rho):
-    overlaps = pd.Series([overlap, 0.001, 0.1])
-    return pd.DataFrame(dict.fromkeys(["overlap", "overlap low", "overlap high"], overlaps) | {"ρ": rho, "ρ low": rho})
-
-
 def benchmark(counting, directions):
     return pd.DataFrame({"paper": [0.5], "calibrated": counting, "directions": directions, "HADES, published": 0.9})
 
@@ -78,21 +73,6 @@ def recovered(rho):
     return {"ρ": rho, "ρ, shuffled": 0, "medians": {"weights": 9, "prompts": 9}, "hubs": [1, 1, 1]}
 
 
-def low_group(lower, in_clump=10):
-    """Fifty random tokens and fifty low ones, which each of the first `lower` options puts under them."""
-    rows = [
-        (
-            "low" if token >= 50 else "random",
-            token,
-            f"Option {option}",
-            token % 50 - 50 * (token >= 50 and option <= lower),
-        )
-        for option, token in product([1, 2, 3], range(100))
-    ]
-    clump = pd.DataFrame({"in_clump": [token >= 100 - in_clump for token in range(100)]})
-    return clump, pd.DataFrame(rows, columns=["group", "token_id", "source", "dimension"])
-
-
 def measured(overlap, rho):
     overlaps = dict.fromkeys(["overlap", "overlap low", "overlap high"], [overlap, 0.01, 0.1])
     return pd.DataFrame({"measurement": ["whitened", "shuffled", "same ten"], **overlaps, "ρ": rho})
@@ -131,43 +111,6 @@ WORDINGS = {
         "does not carry over": ["paper", 60, 60, 1, 0.1],
         "in part": ["calibrated", 100, 300, 90, 0.5],
         "largely": ["calibrated", 100, 100, 90, 0.5],
-    },
-    prompting.check: {
-        "Rounding can change": [pd.DataFrame({"agrees": [True, True, False], "control": False})],
-        "not confirmed": [pd.DataFrame({"agrees": [True, True], "control": True})],
-    },
-    prompting.without_the_clump: {
-        "not the clump's alone": low_group(3),
-        "holds for Option 1.": low_group(1),
-        "holds for no option": low_group(0),
-    },
-    prompting.histograms: {
-        "largely coincide": [pd.DataFrame({"base": range(100), "probed": range(100), "perfect": 50})],
-        "coincide.** We": [pd.DataFrame({"base": [9, 10, 11], "probed": [1, 10, 100], "perfect": 10})],
-        "no evidence against": [pd.DataFrame({"base": [9, 10, 11], "probed": [1, 10, 100], "perfect": 12})],
-    },
-    prompting.levelling: {
-        "It levels off": [pd.DataFrame({"median dimension": [9, 9.5]})],
-        "still rising": [pd.DataFrame({"median dimension": [9, 12]})],
-        "It falls, by 22%": [pd.DataFrame({"median dimension": [9, 7]})],
-    },
-    prompting.openings: {"do depend on the token": [0.2, 1], "hardly fair": [1]},
-    prompting.spans: {
-        "matches all": [10, pd.Series({2: 8, 4: 12})],
-        "matches none": [1, pd.Series({2: 8, 4: 12})],
-        "only 8.0, **so this outcome hangs": [5, pd.Series({2: 8, 4: 12})],
-    },
-    prompting.token_by_token: {
-        "finds more true neighbours than shuffled responses, and misses 50% of them. A higher probed dimension is a ": [
-            agreement(0.5, 0.8)
-        ],
-        "only a faint sign": [agreement(0.4, 0.04)],
-        "does better. A higher probed dimension is no sign": [agreement(0.05, -0.1)],
-        "finds no more": [agreement(0, 0.8)],
-    },
-    prompting.isolated: {
-        "that one clump": [pd.DataFrame({"fiber": 9, "base": [0.5], "in_clump": True})],
-        "0 are in the clump": [pd.DataFrame({"fiber": 9, "base": [0.5], "in_clump": False})],
     },
     prompting.measurements: {
         "which it reaches": [measured(0.6, 0.9)],
@@ -257,12 +200,13 @@ def test_the_opening_page_follows_the_probing_findings(tmp_path, monkeypatch):
 
     def opening(loops, overlap, both, recorded):
         run = {"model": "gpt2", "page": "probing/gpt2", "recorded": recorded}
-        table = pd.DataFrame({"overlap": [overlap / 10, 0.0002, 0.015]})
+        spaces = ["counted, Option 1", "greedy, Option 1", "counted, scrambled"]
+        table = pd.DataFrame({"space": spaces, "overlap": [overlap / 10, 0.015, 0.002]})
         scores = pd.DataFrame({"overlap": [0.2, overlap], "overlap, same ten": [0.01, 0.02]})
         tests = pd.DataFrame([{"test": "calibrated", "true": 100, "found": 100, "both": both, "chance": 0.2}])
         findings = [
             {"name": "planted", "loops": loops},
-            {"name": "option 1", "table": table, "probed": 50_257},
+            {"name": "option 1", "scores": table, "probed": 1100, "repeats": 32},
             {"name": "columns", "scores": scores, "tests": tests, "prompts": 2048},
         ]
         write_findings([to_json(run | finding) for finding in findings])
@@ -271,13 +215,12 @@ def test_the_opening_page_follows_the_probing_findings(tmp_path, monkeypatch):
     one, other = opening([1, 2, 0], 0.7, 90, True), opening([1, 0, 0], 0.3, 1, False)
     for here, there in [
         ("does copy these shapes", "does not bring both shapes back"),
-        ("[a recorded run]", "[a run]"),
         ("finds 7.0% of a token's", "finds 3.0% of a token's"),
         ("from 20% to 70% of the neighbours, in recorded runs", "from 20% to 30% of the neighbours, in runs"),
         ("carries over largely", "does not carry over"),
     ]:
         assert here in one and here not in other and there in other and there not in one
-    assert "Shuffled answers find 0.02%" in one and "every time finds 1.5%" in one
+    assert "scrambled answers 0.2%" in one and "shortcut finds 1.5%" in one
 
 
 @pytest.mark.parametrize(

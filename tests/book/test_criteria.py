@@ -1,5 +1,7 @@
 """Each criterion of the scorecard passes where its claim is true, and does not on its control."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,9 +12,11 @@ import tokengeo as tg
 from tokengeo import shapes
 from tokengeo._tokens import Vocabulary
 from tokengeo_book import published
+from tokengeo_book.records import packed
 from tokengeo_book.scorecard import overview, verdicts
-from tokengeo_book.studies import _evidence, manifold, prompts
+from tokengeo_book.studies import _evidence, manifold, section4
 from tokengeo_book.studies._criteria import Check, Trial, atlas, bundles, probing, tables
+from tokengeo_book.studies.slopes import local_dimension
 
 
 def peaks_of(*parts):
@@ -53,29 +57,28 @@ def theorem_2():
     return tables.persistence(printed), tables.persistence(printed.assign(d=printed.d / 2))
 
 
-def probed_dimensions():
-    """Pieces of dimension 8, 2 and 0.6, under a probe that rotates them and one that scrambles them."""
+def probed_runs():
+    """Pieces of dimension 8, 2 and 0.6, under a probe that keeps them and one that scrambles them."""
     rng = np.random.default_rng(0)
     dust = rng.integers(0, 2, (300, 14)) @ 3.0 ** -np.arange(14)  # the Cantor set
     pieces = [shapes.sphere(900, 8).points, shapes.sphere(300).points, dust[:, None]]
     points = np.vstack([np.pad(part, [(0, 0), (0, 60 - part.shape[1])]) for part in pieces])
     points[900:1200, 10], points[1200:, 11] = 3, 3
-    turned = points @ np.linalg.qr(rng.normal(size=(60, 60)))[0]
-    true = prompts.slope_at_each(points, (10, 100))
-    dimension = pd.DataFrame({"fiber": true, "base": true, "probed": prompts.slope_at_each(turned, (10, 100))})
-    good = probing.with_controls(dimension, points, turned, (10, 100))
-    return good, good.assign(probed=good.scrambled)
+    points = points @ np.linalg.qr(rng.normal(size=(60, 60)))[0]
+    true, scrambled = (
+        packed(local_dimension(tg.neighbours(each, 100).radii, (10, 100)))
+        for each in (points, rng.permuted(points, axis=0))
+    )
+    for probed in (true, scrambled):
+        spaces = {"embedding": true, section4.SCRAMBLED: scrambled, section4.NOISE: scrambled}
+        spaces |= {f"counted, Option {option}": probed for option in (1, 2, 3)}
+        run = {"ids": packed(range(1500), "d"), "low": packed(range(1100, 1300, 2), "d"), "whole embedding": true}
+        yield run | {"dimensions": spaces, "overlap": dict.fromkeys(spaces, 0), "seed": 0}
 
 
-def probing_figure_2(dimension):
-    groups = {"random": np.arange(0, 1500, 15), "low": np.arange(1100, 1300, 2)}
-    rows = [
-        (name, f"Option {option}", dimension.probed[token])
-        for name, ids in groups.items()
-        for token in ids
-        for option in (1, 2, 3)
-    ]
-    return probing.groups_told_apart(dimension, pd.DataFrame(rows, columns=["group", "source", "dimension"]), groups)
+@functools.cache
+def probed_scores():
+    return list(map(section4.scores, probed_runs()))
 
 
 # item: the trials on an input for which the claim holds, and on one for which it does not
@@ -90,10 +93,9 @@ CASES = {
     "manifold Table 2": lambda: table(tables.violations),
     "manifold Theorem 2": theorem_2,
     "probing Theorem 1, its condition": lambda: (probing.condition(d, 4096, 4096) for d in (28, 45)),
-    "probing Figure 2": lambda: map(probing_figure_2, probed_dimensions()),
-    "probing Figure 3": lambda: (probing.curves_match(found, 1000) for found in probed_dimensions()),
-    "probing Figure 4": lambda: map(probing.histograms_match, probed_dimensions()),
-    "probing Figure 5": lambda: map(probing.isolated_are_lower, probed_dimensions()),
+    "probing Figure 2": lambda: map(probing.groups_told_apart, probed_scores()),
+    "probing Figure 4": lambda: map(probing.dimensions_match, probed_scores()),
+    "probing Figure 5": lambda: map(probing.isolated_are_lower, map(section4.dimensions, probed_runs())),
 }
 
 
@@ -117,16 +119,12 @@ def test_peaks_that_a_clump_makes_are_inconclusive():
     assert "Without the 60 points at its centre it has 1 peak" in trial.result.found
 
 
-def test_groups_that_the_sample_lacks_are_inconclusive():
-    good, _ = probed_dimensions()
-    high = good.assign(fiber=good.fiber + 5, base=good.base + 5)
-    assert [trial.passed for trial in (probing_figure_2(high), probing.isolated_are_lower(high))] == [None, None]
+def test_a_group_that_the_sample_lacks_is_inconclusive():
+    assert probing.isolated_are_lower(section4.dimensions(next(probed_runs())) + 5).passed is None
 
 
-def test_one_group_of_isolated_tokens_can_fail_the_claim_but_not_confirm_it():
-    trials = [probing.isolated_are_lower(found.assign(fiber=100)) for found in probed_dimensions()]
-    assert [trial.passed for trial in trials] == [None, False]
-    assert ["That half is as the paper says" in trial.result.found for trial in trials] == [True, False]
+def test_a_match_of_medians_is_dropped_where_scrambled_coordinates_have_one():
+    assert [probing.dimensions_match(scores.assign(median=8)).passed for scores in probed_scores()] == [True, False]
 
 
 def test_figure_6s_search_finds_rises_on_most_of_a_sphere():

@@ -1,7 +1,5 @@
 """The studies of the probing paper: the whole trial, its record, and planted shapes."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,56 +7,46 @@ from scipy.spatial.distance import cdist
 
 import tokengeo as tg
 from tokengeo import shapes
-from tokengeo.probing.local import LocalModel
+from tokengeo.probing import sampling
 from tokengeo_book import records
 from tokengeo_book.studies import (
     column_trials,
     homology,
     implant_trials,
     implants,
-    one_pass,
-    prompts,
     recovery,
-    steps,
-    whole,
+    sampled_loop,
+    section4,
 )
 
 
-@pytest.mark.parametrize("prefix", ["", " the"])
-def test_one_pass_gives_what_three_probes_do(tiny_llama, prefix):
-    tokens, anchors = tg.load(tiny_llama).select(range(0, 600, 2)), np.array([4, 100, 598])
-    read = one_pass.one_pass(str(tiny_llama), tokens, anchors, prefix)
-    runs = {option: tg.probe(tiny_llama, option, tokens.token_ids, prefix=prefix) for option in (1, 2, 3)}
-    np.testing.assert_allclose(read.probed.points, runs[1].points, atol=1e-6)
-    assert read.probed.texts == runs[1].texts and read.widths == [90, 608, 608]
-    for option in (2, 3):
-        wanted = cdist(runs[option].select(anchors).points, runs[option].points)
-        np.testing.assert_allclose(read.distances[f"Option {option}"], wanted, atol=1e-4)
+def test_a_response_is_shown_without_an_email_address():
+    assert list(map(section4.masked, [".last@example.org<end>", ':@" at a.b'])) == [
+        "[e-mail address]<end>",
+        ':@" at a.b',
+    ]
 
 
-def test_the_share_of_responses_that_open_alike_is_counted(tiny_llama):
-    ids = range(0, 600, 10)
-    first = tg.probe(tiny_llama, 3, ids, prefix=" the").points.argmax(axis=1)
-    assert prompts.same_opening(str(tiny_llama), ids, " the") == pd.Series(first).value_counts(normalize=True).max()
+def test_a_ring_has_a_margin_over_1_and_an_arc_a_fold_and_noise_have_not():
+    angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    ring = np.column_stack([np.cos(angles), np.sin(angles)])
+    assert sampled_loop.margin(cdist(ring, ring)) == pytest.approx(np.sin(np.pi / 3) / np.sin(np.pi / 24))
+    for points in (ring[:12], ring[:, :1], np.random.default_rng(0).normal(size=(24, 90))):
+        assert sampled_loop.margin(cdist(points, points)) < 1
 
 
-def test_a_response_is_shown_without_an_email_address(tiny_llama):
-    probed = replace(tg.probe(tiny_llama, 1, [1, 2], m=1), texts=[".last@example.org<end>", ':@" at a.b'])
-    assert prompts.responses(probed, [1, 2]).response.tolist() == ["[e-mail address]<end>", ':@" at a.b']
-
-
-def test_the_slopes_beside_a_step_are_those_that_made_the_curve():
-    ranks = np.arange(2000)
-    radii = np.where(ranks < 120, (ranks / 120) ** (1 / 500), 1.02 * (ranks / 120) ** (1 / 7))
-    assert steps.slopes_at(radii[::-1], 1999 - np.arange(20, 120)) == pytest.approx((120, 500, 7))
-    assert steps.slopes_at(ranks ** (1 / 3), np.arange(0)) == pytest.approx((50, 3, 3))
-
-
-def test_a_clump_is_the_step_of_the_others_and_is_itself_isolated():
-    points = np.vstack([shapes.sphere(1000, 300).points, 0.001 * shapes.sphere(80, 300, seed=1).points])
-    found = steps.beside_the_step(tg.load(points))
-    assert (found.step[:1000] == 81).all() and found.fiber[:1000].min() > 300
-    assert found.base[1000:].max() < 1 < found.base[:1000].min()
+def test_counts_bring_a_ring_of_distributions_back_once_they_are_enough():
+    angles, random = np.linspace(0, 2 * np.pi, 24, endpoint=False), np.random.default_rng(0)
+    shares = (
+        np.column_stack(
+            [1 + np.cos(angles) / 2, 1 - np.cos(angles) / 2, 1 + np.sin(angles) / 2, 1 - np.sin(angles) / 2]
+        )
+        / 4
+    )
+    samples = np.array([random.choice(4, (20_000, 1), p=each) for each in shares])
+    few, many = (sampled_loop.readings(samples[:, :repeats], 2, 0) for repeats in (16, 20_000))
+    assert few["margin"] < 1 < many["margin"] and many["arc's margin"] < 1
+    assert many["dimension"] < 1.5 < many["noise's dimension"]
 
 
 def test_the_tokens_left_out_are_nearest_the_mean_and_not_the_shortest():
@@ -81,30 +69,21 @@ def test_a_record_serves_its_own_settings_alone(tmp_path, monkeypatch):
     ]
 
 
-def test_a_record_holds_the_probed_dimensions_and_a_false_one_is_found_out(tiny_gpt2, tmp_path, monkeypatch):
+def test_a_record_holds_the_dimensions_of_probes_and_a_stale_one_is_found_out(tiny_gpt2, tmp_path, monkeypatch):
     monkeypatch.setenv("TOKENGEO_BUILD", str(tmp_path))
-    monkeypatch.setattr(whole, "REPEATS", (2,))
     model = str(tiny_gpt2)
-    whole.section_4(model, 250, again=True, prefix=" the")
-    run = whole.section_4(model, 250, prefix=" the")
-    dimension, by_option = whole.dimensions(run), whole.by_option(run)
-    assert run["recorded"]
-    with monkeypatch.context() as changed:  # the record is not shown for another prefix
-        changed.setattr(whole, "_run", lambda *_: {})
-        assert not whole.section_4(model, 250)["recorded"]
-    for option in (1, 2, 3):
-        points = tg.probe(model, option, dimension.index, prefix=" the").points
-        for row in by_option[by_option.source == f"Option {option}"][::50].itertuples():
-            radii = np.sort(np.linalg.norm(points - points[dimension.index.get_loc(row.token_id)], axis=1))
-            slope = np.polyfit(np.log(radii[10:200]), np.log(np.arange(10, 200)), 1)[0]
-            assert row.dimension == pytest.approx(slope, rel=0.01)
-    checked = whole.probed_again(model, run)
-    assert checked.agrees.mean() > 0.9 and checked.control.mean() < 0.5
-    with monkeypatch.context() as changed:  # a second check asks the model, and not the cache
-        changed.setattr(LocalModel, "begin", lambda *_: 1 / 0)
-        pytest.raises(ZeroDivisionError, whole.probed_again, model, run)
-    run["pairs"] = [pair | {"radius": 1.05 * pair["radius"]} for pair in run["pairs"]]
-    assert not whole.probed_again(model, run).agrees.any()
+    section4.section_4(model, 200, 8, " }", 0, again=True)
+    run = section4.section_4(model, 200, 8, " }", 0)
+    dimension, ranks = section4.dimensions(run), np.arange(*run["ranks"])
+    assert run["recorded"] and dimension.low.sum() == 100
+    for space, option, repeats in ("counted", 1, 8), ("counted", 2, 8), ("counted", 3, 4096), ("greedy", 2, None):
+        points = tg.probe(model, option, dimension.index, repeats=repeats).points
+        radii = np.sort(cdist(points[:9], points))[:, ranks]
+        slopes = [np.polyfit(np.log(each), np.log(ranks), 1)[0] for each in radii]
+        np.testing.assert_allclose(dimension[f"{space}, Option {option}"][:9], slopes, rtol=0.03)
+    assert section4.is_reproduced(run)
+    monkeypatch.setattr(sampling, "_drawn", lambda log_p, rows, _: log_p.argmax(1).numpy()[rows])
+    assert not section4.is_reproduced(run)
 
 
 @pytest.mark.filterwarnings("ignore:Whitening is fitted")

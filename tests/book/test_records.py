@@ -14,7 +14,6 @@ ROOT = Path(__file__).parents[2]
 # notebook: (its smaller parameters, what its record must hold)
 RECORDS = {
     "benchmark": ({"sizes": [300, 600]}, {"counting", "whole test", "probing", "scaling"}),
-    "whole_vocabulary": ({}, {"probed", "compared", "table"}),
 }
 
 

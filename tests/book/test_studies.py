@@ -16,7 +16,7 @@ from tokengeo.results.report import maps
 from tokengeo_book import published
 from tokengeo_book.plots import curves
 from tokengeo_book.records import write_record
-from tokengeo_book.studies import behaviour, calibration, manifold, projections, prompts, recovery, sensitivity
+from tokengeo_book.studies import behaviour, calibration, manifold, projections, recovery, sensitivity
 from tokengeo_book.tokens import kinds_of
 
 rng = np.random.default_rng(0)
@@ -93,19 +93,6 @@ def test_the_candidate_that_is_offered_is_the_one_that_probe_gives(tiny_gpt2):
     ids = np.arange(300)
     offered = recovery.candidates(str(tiny_gpt2), ids)[recovery.OFFERED]
     np.testing.assert_allclose(offered, tg.probe(tiny_gpt2, "whitened", ids).points, atol=1e-6)
-
-
-def test_too_few_under_a_threshold_gives_the_lowest():
-    dimension = pd.Series([9, 0.5, 3, 7], index=[10, 20, 30, 40])
-    assert [(list(ids), enough) for ids, enough in (prompts.under(dimension, limit, 2) for limit in (1, 5))] == [
-        ([20, 30], False),
-        ([20, 30], True),
-    ]
-
-
-def test_sampling_settles_at_the_first_position(tiny_gpt2):
-    errors = prompts.settling(tiny_gpt2, range(6), [16, 1024]).query("position == 'first'").error.to_numpy()
-    assert errors[1] < errors[0] / 4
 
 
 def test_a_papers_raw_p_is_under_alpha_exactly_where_it_finds_a_boundary():

@@ -20,7 +20,8 @@ SMALLER = {
     "limits/survivors": {"plantings": 4},
     "probing/measurements": {"sample": 300},
     "probing/planted": {"token": " the", "n": 40},
-    "probing/pythia-70m": {"sample": 250},
+    "probing/pythia-70m": {"sample": 200, "repeats": 8},
+    "probing/repeats": {"token": " the", "most_repeats": 32},
     **{f"manifold/{model}-atlas": {"sample": 200} for model in ("pythia-70m", "smollm2-135m")},
 }
 
@@ -49,8 +50,10 @@ def offline_hub(folder, model):
 
     def save(name):
         copy = shutil.copytree(model, snapshot(name))
-        words = copy / "tokenizer.json"  # a page asks about this token by name
-        words.write_text(words.read_text("utf-8").replace('"fc"', '"Ġsouthwest"'), "utf-8")
+        words = copy / "tokenizer.json"  # a page asks about these tokens by name
+        words.write_text(
+            words.read_text("utf-8").replace('"fc"', '"Ġsouthwest"').replace('"fd"', '"ĠTheNitrome"'), "utf-8"
+        )
         safetensors.numpy.save_file(weights, copy / "model.safetensors", {"format": "pt"})
 
     weights = safetensors.numpy.load_file(model / "model.safetensors")

@@ -118,7 +118,7 @@ def test_after_a_kill_at_any_moment_the_old_result_or_the_new_one_opens(result, 
 
 def test_an_annotated_table_and_another_sources_result_are_kept(result, tmp_path):
     other = tg.fibertest(POINTS + 1, ranks=(2, 50))
-    with pytest.raises(FileExistsError, match="another source"):
+    with pytest.raises(FileExistsError, match="other points"):
         other.save(result.save(tmp_path))
     assert tg.load_result(other.save(tmp_path, replace=True)).summary == other.summary
     other.tokens.assign(note="mine").to_csv(tmp_path / "tokens.csv", index=False)

@@ -66,7 +66,7 @@ class VLLM(QuietHandler):
             return self.answer(401, f"Wrong key {self.headers['Authorization']}".encode())
         if server.faults:
             return server.faults.pop(0)(self)
-        if server.together and len(server.requests) > 1:
+        if server.together and len(request["prompt"]) == 8:
             server.together.wait()
         with torch.no_grad():
             logits = server.network(torch.tensor(request["prompt"])).logits[:, -1]
@@ -155,7 +155,7 @@ def test_answers_from_another_model_are_never_stored(mock, through, tiny_gpt2, t
     mock.names += ["other"]
     with pytest.raises(ValueError, match="answers as 'other'.*served_as="):
         through()
-    mock.names += ["ours", "ours", "ours", "other"]
+    mock.names += ["ours"] * 4 + ["other"]
     with pytest.raises(ValueError, match="began as 'ours', but now answers as 'other'"):
         through(served_as="ours", batch_size=1)
     assert json.loads((tmp_path / "run" / "probe.json").read_text())["done"] == 1
@@ -177,6 +177,24 @@ def test_a_run_is_never_reused_for_other_weights(mock, through, tiny_gpt2):
     mock.network, asked = right, len(mock.requests)
     assert through(out=None).folder == cached.folder and np.array_equal(through().points, first)
     assert len(mock.requests) == asked + 2  # only the checks
+
+
+def test_no_row_is_kept_from_weights_that_changed_during_a_run(mock, through, tiny_gpt2):
+    right, other = mock.network, copy.deepcopy(mock.network)
+    other.transformer.h[1].mlp.c_proj.weight.data *= 1.2
+    mock.spoil = lambda choices: setattr(mock, "network", other if len(mock.requests) >= 5 else right) or choices
+    with pytest.raises(ValueError, match="changed during the run"):
+        through(batch_size=1)
+    mock.network, mock.spoil = right, reversed_list
+    np.testing.assert_allclose(through().points, tg.probe(tiny_gpt2, tokens=range(3), m=2).points, atol=1e-4)
+
+
+def test_the_list_of_a_server_that_is_starting_is_waited_for(mock, through, monkeypatch):
+    listing = {"data": [{"id": "model", "meta": {"n_vocab": 600, "n_embd": 64, "n_params": 1}}]}
+    answers = [(503,), (200, json.dumps(listing).encode())]
+    monkeypatch.setattr(VLLM, "do_GET", lambda handler: handler.answer(*answers.pop(0)), raising=False)
+    with pytest.raises(ValueError, match="in 64 dimensions"):
+        through(served_as="model")
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
@@ -279,7 +297,7 @@ def with_positions(edit):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (with_positions(lambda top: [dict(list(top.items())[:2])]), "too few log-probabilities: 2 of the 5"),
+        (with_positions(lambda top: [dict(list(top.items())[:2])]), "too few log-probabilities: 2 of the 3"),
         (with_positions(lambda top: []), "dropped a position"),
         (with_positions(lambda top: [None]), "dropped a position"),
         (lambda choices: choices[:1], "answered 1 of 4"),

@@ -117,7 +117,7 @@ def test_a_strict_server_is_asked_what_it_takes_and_its_text_is_read_as_a_contin
         assert run.responses.tolist() == [[4, 5, 1, 4, 5]] and run.points[0, [1, 4, 5]].tolist() == pytest.approx(
             [0.2, 0.4, 0.4]
         )
-        asked = [(each["prompt"], each["n"], each["max_tokens"]) for each in server.requests[-6:]]
+        asked = [(each["prompt"], each["n"], each["max_tokens"]) for each in server.requests[-10:-4]]
         assert sorted(asked) == [(prompt, n, m) for prompt, m in (([4], 5), ([4, 4, 5, 1], 2)) for n in (4, 8, 8)]
         server.text = "x"
         with pytest.raises(ValueError, match="other weights"):

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import safetensors.numpy
+import torch
 import transformers
 from scipy.io import savemat
 from tiny import save_tiny_bert, tokenizer
@@ -96,7 +97,9 @@ def test_a_series_of_whole_numbers_is_read_unless_a_stranger_is_among_them():
         tg.load(pixels.assign(digit=range(30)))
 
 
-@pytest.mark.parametrize("names", [[1034, 877, 2210, 15, 96], np.linspace(400.5, 700.5, 10)])
+@pytest.mark.parametrize(
+    "names", [[1034, 877, 2210, 15, 96], [-10, 0, 10], [0, 1, 0, 1], np.linspace(4000.5, 700.5, 10)]
+)
 def test_a_header_of_any_numbers_is_never_a_point(tmp_path, names):
     points = np.random.default_rng(0).normal(size=(30, len(names)))
     pd.DataFrame(points, columns=names).to_csv(path := tmp_path / "a.csv", index=False)
@@ -130,6 +133,9 @@ def test_labels_come_from_a_list_a_file_or_a_key(tmp_path):
         cloud = tg.load(source, labels=labels)
         assert (cloud.points.tolist(), cloud.labels) == (POINTS.tolist(), names)
     assert tg.load(tmp_path / "a.mat", labels="IDs").labels == WORDS
+    assert tg.load(POINTS, labels=torch.arange(30)[:, None] + 7).labels[0] == "7"
+    with pytest.raises(ValueError, match="order of the rows"):
+        tg.load(POINTS, labels=dict.fromkeys(WORDS, 0))
     with pytest.raises(ValueError, match="31 labels for 30 points"):
         tg.load(POINTS, labels=["heading", *names])
 
@@ -214,3 +220,26 @@ def test_a_missing_or_overlong_tokenizer_is_named(tiny_gpt2, tmp_path):
     (text := tmp_path / "story.txt").write_text("a newword")
     with pytest.raises(ValueError, match="'newword' at id 600"):
         tg.load(tmp_path, layer=1, text=text)
+
+
+@pytest.mark.parametrize("top", ["# word vectors\n", "# sym 0.5 1.5 2.5 7.5\n", "# text embeddings v2\n"])
+def test_a_comment_costs_no_coordinate_and_no_point(tmp_path, top):
+    is_point = "sym" in top
+    points = POINTS[:, : 4 if is_point else 3]
+    (path := tmp_path / "a.txt").write_text(
+        top + "".join(f"{'w noun ' * is_point}{' '.join(map(str, row))}\n" for row in points)
+    )
+    if "v2" in top:
+        pytest.raises(ValueError, tg.load, path)
+    found = tg.load(path, header=False if "v2" in top or is_point else None).points
+    assert found.tolist() == [[0.5, 1.5, 2.5, 7.5]] * is_point + points.tolist()
+
+
+def test_parts_of_parquet_keep_their_order_and_must_agree(tmp_path):
+    table = pd.DataFrame(POINTS).add_prefix("x")
+    for part in range(15):
+        table[2 * part : 2 * part + 2].to_parquet(tmp_path / f"part.{part}.parquet", index=False)
+    assert np.array_equal(tg.load(tmp_path).points, POINTS)
+    table.assign(x5=0.5).to_parquet(tmp_path / "wider.parquet", index=False)
+    with pytest.raises(ValueError, match="different columns"):
+        tg.load(tmp_path)

@@ -5,10 +5,10 @@ import math
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from functools import cached_property
+from functools import cached_property, partial
 from multiprocessing.pool import ThreadPool
 from numbers import Real
 from typing import Any
@@ -63,10 +63,16 @@ class Connection:
         return text[:300]
 
     def listed_models(self) -> dict[str, dict[str, Any]]:
-        """What the server says that it serves, by name. Nothing, if it does not say."""
+        """What the server says that it serves, by name. Nothing, if it keeps no such list."""
+        return self._retried(self._list, threading.Event())
+
+    def _list(self) -> dict[str, dict[str, Any]]:
+        response = self._send("GET", f"{self.base}/models")
+        if response.status_code in (429, 502, 503, 504):  # as while it is starting
+            raise Unavailable(f"{response.url} answered {response.status_code}.")
         try:
-            return {entry["id"]: entry for entry in self._client.get(f"{self.base}/models").json()["data"]}
-        except (httpx2.RequestError, ValueError, KeyError, TypeError):
+            return {entry["id"]: entry for entry in response.json()["data"]}
+        except (ValueError, KeyError, TypeError):
             return {}
 
     def complete(self, bodies: Sequence[dict[str, Any]]) -> list[Any]:
@@ -75,12 +81,13 @@ class Connection:
         # Unlike an executor's, these threads are not waited for, here or when Python exits.
         with ThreadPool(min(self.concurrency, len(bodies))) as pool:
             try:
-                asked = pool.imap_unordered(lambda at: (at, self._ask(bodies[at], abandoned)), range(len(bodies)))
+                asks = [partial(self._post, body) for body in bodies]
+                asked = pool.imap_unordered(lambda at: (at, self._retried(asks[at], abandoned)), range(len(asks)))
                 return [answer for _, answer in sorted(asked)]
             finally:
                 abandoned.set()
 
-    def _ask(self, body: dict[str, Any], abandoned: threading.Event) -> Any:
+    def _retried(self, ask: Callable[[], Any], abandoned: threading.Event) -> Any:
         retrying = Retrying(
             retry=retry_if_exception_type(Unavailable),
             stop=stop_after_attempt(self.retries + 1),
@@ -89,7 +96,7 @@ class Connection:
             reraise=True,
         )
         try:
-            return retrying(self._post, body)
+            return retrying(ask)
         except Unavailable as error:
             raise OSError(f"{error} Gave up after {self.retries + 1} tries; run again to resume.") from None
 
@@ -98,11 +105,14 @@ class Connection:
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
         return httpx2.Client(headers=headers, timeout=self.timeout)
 
-    def _post(self, body: dict[str, Any]) -> Any:
+    def _send(self, method: str, url: str, **content: Any) -> httpx2.Response:
         try:
-            response = self._client.post(self.url, json=body)
+            return self._client.request(method, url, **content)
         except httpx2.RequestError as error:
             raise Unavailable(f"No answer from {self.url} ({type(error).__name__}). Is the server up?") from None
+
+    def _post(self, body: dict[str, Any]) -> Any:
+        response = self._send("POST", self.url, json=body)
         status = response.status_code
         if status == 200:
             with suppress(ValueError):

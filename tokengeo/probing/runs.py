@@ -75,6 +75,8 @@ def run_in(
                 points, responses = measure(ids[done : done - done % batch + batch])  # the batches of an unbroken run
                 if points.shape[1] != shape[0] or not np.isfinite(points).all():
                     raise ValueError(UNDERFLOW if identity else NOT_FINITE)
+                if identity:
+                    respondent.check_unchanged()
                 _append(folder, state, {POINTS: points, RESPONSES: responses})
                 bar.update(len(points))
         if not state["finished"]:

@@ -58,6 +58,13 @@ class Served:
             return "was begun with other weights, since the server's answers to four test prompts have changed"
         return ""
 
+    def check_unchanged(self) -> None:
+        """A run outlasts a restart of the server, which may come back with other weights."""
+        if not self._agree(self.identity["signature"], self._signature()[0]):
+            raise ValueError(
+                "The server's weights changed during the run. Serve the first again, and run again to resume."
+            )
+
     def _signature(self) -> tuple[list[Any], str]:
         """And the precision that the answers show."""
         raise NotImplementedError

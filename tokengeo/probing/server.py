@@ -65,7 +65,7 @@ class Server(Served):
         return {"logit_bias": {str(self.letter): 100}} if is_llama else {}
 
     def _signature(self) -> tuple[list[Any], str]:
-        tops = self._ask([self.test_prompts], SIGNED)
+        tops = self._ask([self.test_prompts], min(SIGNED, max(self.needs, 2)))
         if self._steering and all(top.get(self.letter, -1.0) > -1e-9 for top in tops):
             raise ValueError("The server applies logit_bias before it reports probabilities, which spoils them.")
         signature = [{str(token): value for token, value in top.items() if value > -math.inf} for top in tops]

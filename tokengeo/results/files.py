@@ -76,38 +76,34 @@ def unpacked(arrays: Arrays) -> tuple[np.ndarray | None, np.ndarray | None, pd.S
 def check_destination(folder: Path, inputs: Iterable[Any]) -> dict[str, Any] | None:
     """Refuse a folder where anything but an untouched earlier result would be lost. Returns that result's summary."""
     check_writable(folder)
-    _finish(folder)
     sources = {Path(source).expanduser().resolve() for source in inputs if source}
-    summary = None
-    with suppress(ValueError, FileNotFoundError):
-        summary = read_versioned(folder / SUMMARY, FORMAT_VERSION)
-    recorded = (summary or {}).pop("files", {})
-    for name in (name for name in reversed(FILES) if (folder / name).exists()):
-        found = digest(summary) if name == SUMMARY else _checksum(folder / name)
-        if (
-            (folder / name).resolve() in sources
-            or not isinstance(recorded, dict)
-            or found != recorded.get(name, {}).get("checksum")
-        ):
+    summary, ours = None, set()
+    for place in (folder, folder / PENDING):
+        with suppress(ValueError, FileNotFoundError, LookupError, TypeError, AttributeError):
+            summary = read_versioned(place / SUMMARY, FORMAT_VERSION)
+            ours |= {each["checksum"] for each in summary["files"].values()}
+    for path in filter(Path.exists, (folder / name for name in reversed(FILES))):
+        if path.resolve() in sources or _checksum(path) not in ours:
             raise FileExistsError(
-                f"Saving the result would overwrite {folder / name}, which may hold work of yours. Give another "
-                "folder, or move that file."
+                f"Saving the result would overwrite {path}, which may hold work of yours. Give another folder, or move "
+                "that file."
             )
+    _finish(folder)
     return summary
 
 
-def _source(summary: dict[str, Any]) -> list[Any]:
-    """Points in memory have no name, and go by their values."""
-    has_name = summary.get("revision") or not str(summary.get("model")).endswith(("array", "DataFrame", " in memory"))
-    return [*map(summary.get, SOURCE_KEYS), None if has_name else summary.get("fingerprint")]
+def _is_same_source(earlier: dict[str, Any], summary: dict[str, Any]) -> bool:
+    """By the points' values, since two sources can have one name. Earlier formats have only names."""
+    keys = ["fingerprint"] if "fingerprint" in earlier.keys() & summary.keys() else SOURCE_KEYS
+    return all(earlier.get(key) == summary.get(key) for key in keys)
 
 
 def write(folder: Path, result: ResultData, curves: Arrays, replace: bool = False) -> None:
     summary = json.loads(json.dumps(result.summary))  # as it will be read, for its checksum
     earlier = check_destination(folder, [summary.get("model"), summary.get("text")])
-    if earlier and not replace and _source(earlier) != _source(summary):
+    if earlier and not replace and not _is_same_source(earlier, summary):
         raise FileExistsError(
-            f"{folder} holds another source's result ({source_of(earlier)}). Give another folder, or replace=True."
+            f"{folder} holds a result for other points ({source_of(earlier)}). Give another folder, or replace=True."
         )
     with atomic(folder / PENDING) as draft:
         draft.mkdir()
@@ -146,6 +142,9 @@ def _write_table(path: Path, table: pd.DataFrame, encoding: str = "utf-8") -> di
 
 def _checksum(path: Path) -> str:
     """A table's is of its text, so that git may change the line ends."""
+    if path.name == SUMMARY:
+        with suppress(ValueError):
+            return digest({key: value for key, value in read_versioned(path, FORMAT_VERSION).items() if key != "files"})
     return digest(*_curves(path).values()) if path.name == CURVES else digest(path.read_text("utf-8-sig", "replace"))
 
 

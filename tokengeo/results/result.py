@@ -116,7 +116,7 @@ class Result(ResultData):
     def save(self, folder: str | Path, curves: bool = True, *, replace: bool = False) -> Path:
         """Write strata.csv, tokens.csv and summary.json into `folder`, and with `curves` what `explain` draws on.
 
-        They replace an earlier result for the same source, and with `replace` for any, but never a file that was
+        They replace an earlier result for the same points, and with `replace` for any, but never a file that was
         edited or is not ours. A token that a spreadsheet would not keep as text gets a leading apostrophe,
         which `load_result` removes.
         """

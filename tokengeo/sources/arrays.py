@@ -16,9 +16,9 @@ from safetensors import safe_open
 from tokengeo._util.checks import check_shape
 from tokengeo._util.files import raise_unless_damage
 
-from .formats import check_text, sniff
+from .formats import sniff
 
-SUFFIXES = (".npy", ".npz", ".pt", ".pth", ".bin", ".safetensors", ".mat")
+SUFFIXES = (".npy", ".npz", ".pt", ".pth", ".bin", ".safetensors")
 SCALES = re.compile(r"(weight[._])?(scales?(_inv)?|absmax|qweight|packed|SCB)")  # beside a quantised `weight`
 
 
@@ -68,8 +68,7 @@ def quantised(source: str, evidence: str) -> ValueError:
 
 
 def open_tensors(path: Path, suffix: str) -> Tensors:
-    if not sniff(path) and suffix == ".mat":
-        check_text(path, "any")
+    sniff(path)
     with readable(path):
         if suffix == ".npy":
             with path.open("rb") as file:
@@ -104,7 +103,8 @@ def _open_mat(path: Path) -> Tensors:
     from scipy.io import loadmat, whosmat
 
     def read(name: str) -> Any:
-        return loadmat(path, variable_names=name, squeeze_me=True)[name]
+        values = loadmat(path, variable_names=name, squeeze_me=True)[name]
+        return np.char.rstrip(values) if values.dtype.kind == "U" else values  # its names are padded to one length
 
     return {
         name: Stored(tuple(size for size in shape if size != 1), kind, partial(read, name))

@@ -1,10 +1,12 @@
 """`load`: from a model, a file or memory to a cloud of points."""
 
 import os
+from collections.abc import Mapping, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tokengeo._cloud import PRECISIONS, Cloud, as_points, new_cloud
@@ -16,7 +18,7 @@ from .probe_runs import load_probe
 from .tables import dataframes, text
 from .word2vec import read_word2vec
 
-FILE_SUFFIXES = (*arrays.SUFFIXES, *text.SUFFIXES, *formats.OPENERS, ".parquet", ".feather", ".gguf")
+FILE_SUFFIXES = (*arrays.SUFFIXES, *text.SUFFIXES, *formats.OPENERS, ".parquet", ".feather", ".mat", ".gguf")
 OTHER_FORMATS = (".zip", ".zst", ".tar", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson")
 
 
@@ -95,7 +97,7 @@ def _read_file(path: Path, options: dict[str, Any]) -> Cloud:
         tensors, labels = arrays.open_tensors(path, kind or suffix), options.get("labels")
         if isinstance(labels, str) and labels in tensors:
             arrays.check_plain(path, tensors[labels])
-            labels = tensors.pop(labels).read().tolist()
+            labels = tensors.pop(labels).read()
         return _named(new_cloud(arrays.read_array(path, tensors, options.get("key"))), labels)
     if suffix == ".gguf":
         raise ValueError(f"{path} does not begin as a GGUF file does. Download it again.")
@@ -117,7 +119,9 @@ def _named(cloud: Cloud, labels: Any) -> Cloud:
             raise ValueError(
                 f"labels is {str(labels)!r}, which is no file of UTF-8 text, nor a key of the source."
             ) from None
-    if len(names := list(labels)) != len(cloud.points):
+    if isinstance(labels, Mapping | Set):
+        raise ValueError("labels must be in the order of the rows. For a vocabulary, give sorted(ids, key=ids.get).")
+    if len(names := np.ravel(labels).tolist() if hasattr(labels, "shape") else list(labels)) != len(cloud.points):
         raise ValueError(
             f"There are {len(names):,} labels for {len(cloud.points):,} points. Give one for each, with no heading."
         )

@@ -140,11 +140,12 @@ def _planted() -> Iterator[str]:
 def _option_1() -> Iterator[str]:
     runs = read_findings("option 1")
     for run in runs:
-        found, shuffled, guessed = (row["overlap"] for row in run["table"])
+        overlap = {row["space"]: row["overlap"] for row in run["scores"]}
         yield (
-            f"In [a {'recorded ' * run['recorded']}run]({run['page']}) on {run['probed']:,} tokens of {_name(run)}, "
-            f"the paper's main method finds {found:.1%} of a token's ten nearest neighbours. Shuffled answers find "
-            f"{shuffled:.2%}, and naming the same ten popular tokens every time finds {guessed:.1%}."
+            f"Among [{run['probed']:,} tokens of {_name(run)}]({run['page']}), the paper's Option 1 with "
+            f"{run['repeats']} repeats finds {overlap['counted, Option 1']:.1%} of a token's ten nearest neighbours. "
+            f"Our greedy shortcut finds {overlap['greedy, Option 1']:.1%}, and scrambled answers "
+            f"{overlap['counted, scrambled']:.1%}."
         )
     if runs:
         yield "That paper does not claim to keep neighbours. The scorecard below has what it does claim."

@@ -6,8 +6,6 @@ import pandas as pd
 
 from tokengeo_book import published
 from tokengeo_book.page.words import counted, joined, plain
-from tokengeo_book.studies._criteria.probing import on_the_base, slopes_match
-from tokengeo_book.studies._evidence import FEWEST, chance_of_larger
 from tokengeo_book.studies.homology import LONG
 
 FEATURES = ["clusters", "loops", "voids"]
@@ -51,7 +49,7 @@ def dimension_is_weak(found: pd.DataFrame) -> str:
     close = (found.dimension / truth[found["shape"]].to_numpy()).between(0.75, 1.25)
     options = found.reading.str.startswith("Option")
     said = (
-        "The paper's options come within a quarter of the planted column in "
+        "By our greedy shortcut, the options come within a quarter of the planted column in "
         f"{close[options].sum()} of {options.sum()} cases."
     )
     if misled := (close & options & ~_as_planted(found)).sum():
@@ -175,114 +173,6 @@ def rejections(test: str, true: int, found: int, both: int, chance: float) -> st
     return (
         f"{name} carries over {extent}: prompts find {both / true:.0%} of its tokens, "
         f"and {both / found:.0%} of those that they find are on the true list."
-    )
-
-
-def check(pairs: pd.DataFrame) -> str:
-    """Of a record, against a few tokens that were probed again."""
-    said = (
-        f"To check the record, this build probed the ends of {len(pairs)} of its "
-        f"distances again, and {pairs.agrees.sum()} "
-        f"came out within 1%. With the ends mismatched, {pairs.control.sum()} did."
-    )
-    if pairs.agrees.mean() > 0.5 > pairs.control.mean():
-        return said + " (Rounding can change a response where two tokens are all but tied.)" * (not pairs.agrees.all())
-    return f"{said} **So the record is not confirmed.** Make it again before you lean on this page."
-
-
-def openings(share: float, without_prefix: float | None = None) -> str:
-    """A model that begins every response alike has hardly read the token."""
-    said = f"Of 200 random tokens, {share:.0%} share the commonest first token of a response"
-    said += "." if without_prefix is None else f", against {without_prefix:.0%} with no prefix."
-    if share < 0.9:
-        return f"{said} So the responses do depend on the token."
-    return f"{said} **So this trial is hardly fair to the method.** Try the model's start token as the `prefix`."
-
-
-def without_the_clump(dimension: pd.DataFrame, slopes: pd.DataFrame) -> str:
-    """Figure 2 again, since tokens with one and the same vector must get one and the same response."""
-    slopes = slopes.assign(in_clump=dimension.in_clump[slopes.token_id].to_numpy())
-    random, low = (rows for _, rows in slopes[slopes.source.str.startswith("Option")].groupby("group", sort=False))
-    central, size = low[low.in_clump].token_id.nunique(), low.token_id.nunique()
-    if not central or size - central < FEWEST:
-        return f"{central} of the {size} low tokens are in the clump."
-    chances = {
-        option: chance_of_larger(random.dimension[random.source == option].to_numpy(), rows.dimension.to_numpy())
-        for option, rows in low[~low.in_clump].groupby("source")
-    }
-    holding = [option for option, (_, least, _) in chances.items() if least > 0.5]
-    figures = joined(f"{chance:.2f}" for chance, *_ in chances.values())
-    ending = (
-        "So the difference is not the clump's alone"
-        if len(holding) == 3
-        else f"The difference then holds for {joined(holding) or 'no option'}"
-    )
-    return (
-        f"{central} of the {size} low tokens are in the clump, whose tokens "
-        "are so alike that their responses can hardly "
-        f"differ. The criterion does not allow for that. Without them the three chances are {figures}. {ending}."
-    )
-
-
-def histograms(dimension: pd.DataFrame) -> str:
-    """Two medians can be near while the histograms have little in common."""
-    probed, perfect = (on_the_base(dimension[name], dimension.base) for name in ("probed", "perfect"))
-    if probed > 0.5:
-        meaning = "The histograms largely coincide."
-    else:
-        meaning = "**Only the medians are near: the histograms do not coincide.**"
-        if perfect <= 0.5:
-            meaning += " But nor does a perfect probe's, at our ranks, so that is no evidence against prompting."
-    return f"{meaning} We added the share within the base's middle 90% after seeing Pythia-70m's figure."
-
-
-def spans(probed: float, bases: pd.Series) -> str:
-    """Figure 4's criterion, had the base been fitted over other ranks."""
-    met = slopes_match(probed, bases)
-    said = (
-        f"Fitted out to {joined(map(str, bases.index))} times the step's rank, the median base dimension of 100 "
-        f"tokens is {joined(f'{base:.1f}' for base in bases)}."
-    )
-    if met.all() or not met.any():
-        return f"{said} The probed median matches {'all' if met.all() else 'none'} of these."
-    matching = joined(f"{base:.1f}" for base in bases[met])
-    return f"{said} The probed median matches only {matching}, **so this outcome hangs on our choice of ranks.**"
-
-
-def levelling(lengths: pd.DataFrame) -> str:
-    before, last = lengths["median dimension"].iloc[-2:]
-    if abs(last / before - 1) < 0.1:
-        return "It levels off, as the dimension of a faithful copy would."
-    return (
-        f"It {'is still rising' if last > before else 'falls'}, by {abs(last / before - 1):.0%} in the last step, "
-        "where a faithful copy's would level off. "
-        "So how near it comes to the base dimension depends on the choice of 30."
-    )
-
-
-def isolated(dimension: pd.DataFrame) -> str:
-    under_1 = dimension[(dimension.fiber < 1) | (dimension.base < 1)]
-    if under_1.empty:
-        return ""
-    said = f"Of the {counted(len(under_1), 'isolated token')}, {under_1.in_clump.sum():,} are in the clump."
-    if under_1.in_clump.mean() < 0.9:
-        return said
-    return (
-        f"{said} So this figure is about that one clump, and the empty space around it, and not about scattered tokens."
-    )
-
-
-def token_by_token(table: pd.DataFrame) -> str:
-    """`table` has Option 1, and then the two controls."""
-    first, shuffled, same_ten = (row for _, row in table.iterrows())
-    more = "more" if first["overlap low"] > shuffled["overlap high"] else "no more"
-    said = f"Option 1 finds {more} true neighbours than shuffled responses, and misses {1 - first.overlap:.0%} of them."
-    if same_ten.overlap > first.overlap:
-        said += " A guess that knows the most frequent neighbours, and looks at no response, does better."
-    if first["ρ low"] <= 0:
-        return f"{said} A higher probed dimension is no sign of a higher true one."
-    return (
-        f"{said} A higher probed dimension is {'a' if first['ρ'] > 0.3 else 'only a faint'} sign of a higher true one."
     )
 
 

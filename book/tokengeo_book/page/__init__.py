@@ -22,7 +22,7 @@ from . import tables
 from .parameters import check_parameters, listed
 from .words import code, number, plain
 
-__all__ = ["LOAD_OPTIONS", "begin", "code", "keep", "listed", "number", "plain", "say", "show"]
+__all__ = ["LOAD_OPTIONS", "begin", "code", "guard", "keep", "listed", "number", "plain", "say", "show"]
 
 FINDING = "application/vnd.tokengeo.finding+json"
 
@@ -42,6 +42,12 @@ def say(*sentences: str, when: Any = True) -> None:
         markdown = re.sub(r"\[([^][]+)\]\((?!\w+:)[^()\s]+\)", r"\1", linked)
         text = html.unescape(re.sub("</?code[^>]*>", "", markdown))
         _display(text, "text/markdown", markdown, {} if markdown == linked else {"in_book": linked})
+
+
+def guard(holds: Any, otherwise: str) -> None:
+    """Stop the build where prose that was written for fixed figures, or a record, is no longer true."""
+    if not holds:
+        raise AssertionError(otherwise)
 
 
 def show(table: pd.DataFrame, percent: str = "share|^power|^overlap", name: str = "table") -> None:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import seaborn as sns
 
 from . import BLUE, GREY, ORANGE, RED, panels
 
@@ -41,3 +43,26 @@ def collisions(shares: Mapping[str, Mapping[int, float]], least: Mapping[str, in
         ax.axvline(least[name] - 0.5, color=colour, linestyle=":", label=f"the {name}'s bound")
     ax.set(xlabel="readings", ylabel="choices with a collision, %", xticks=counts)
     ax.legend()
+
+
+def margins(cells: pd.DataFrame) -> None:
+    """A panel for each option and radius, with a cell for each length of response and number of repeats."""
+    settings = cells.groupby(["option", "radius"])
+    for ax, (_, rows) in zip(panels(settings.ngroups, 2.5, columns=3, sharex=True, sharey=True), settings):
+        margin, back = (rows.pivot_table(name, "m", "repeats").astype(float) for name in ("margin", "back"))
+        sns.heatmap(
+            back,
+            annot=margin,
+            fmt=".2f",
+            cmap=["#eee", BLUE],
+            vmin=0,
+            vmax=1,
+            cbar=False,
+            linewidths=1,
+            annot_kws={"size": 8},
+            ax=ax,
+        )
+        ax.set(title=f"Option {rows.option.iloc[0]}, radius {rows.radius.iloc[0]}", ylabel="response tokens")
+        ax.set_xticklabels([f"{repeats:,}" for repeats in back.columns], rotation=0, fontsize=7)
+        ax.tick_params(axis="y", labelrotation=0)
+        ax.label_outer()

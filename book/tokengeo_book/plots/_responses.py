@@ -33,7 +33,7 @@ def counted_and_read(counted: np.ndarray, errors: np.ndarray, read: np.ndarray) 
     axes, places = panels(len(counted), 2.5, sharey=True), np.arange(1, counted.shape[1] + 1)
     for position, ax in enumerate(axes):
         ax.bar(places - 0.2, counted[position], 0.4, yerr=errors[position], color=BLUE, label="counted")
-        ax.bar(places + 0.2, read[position], 0.4, color=ORANGE, label="read along the greedy response")
+        ax.bar(places + 0.2, read[position], 0.4, color=ORANGE, label="our greedy shortcut")
         ax.set_xticks(places, PLACES)
         ax.set(title=f"position {position + 1}", xlabel="largest")
     axes[0].set(ylabel="probability")

@@ -10,37 +10,38 @@ import seaborn as sns
 from . import GREY, log_scale, panels
 
 
-def dimension_histograms(dimensions: Mapping[str, pd.Series], latent: int | None = None) -> None:
+def dimension_histograms(dimensions: pd.DataFrame) -> None:
     """On a log axis, as dimensions span many orders of magnitude."""
     (ax,) = panels()
-    values = pd.concat([column[column > 0] for column in dimensions.values()])
+    values = pd.concat([column[column > 0] for _, column in dimensions.items()])
     low, high = values.quantile([0.0005, 0.9995])
     for at, (name, column) in enumerate(dimensions.items()):
-        bins = np.geomspace(0.8 * low, 1.25 * high, 90)
+        bins = np.geomspace(0.8 * low, 1.25 * high, 60)
         ax.hist(column.dropna(), bins, label=name, color=f"C{at}", alpha=0.55, histtype="stepfilled", linewidth=0)
-    if latent and latent < 2 * high:
-        ax.axvline(latent, color="#444", linestyle=":", label=f"the whole space, {latent:,}")
     ax.set(xlabel="local dimension", ylabel="tokens")
     ax.legend()
     log_scale(ax, "x")
 
 
-def boxes(table: pd.DataFrame) -> None:
-    """`dimension` by `source` and `group`."""
-    (ax,) = panels()
+def boxes(dimensions: pd.DataFrame, groups: pd.Series) -> None:
+    """A row for each column of `dimensions`, with a box for each group."""
+    (ax,) = panels(height=1 + 0.36 * dimensions.shape[1])
+    table = dimensions.assign(group=groups).melt("group", var_name="space", value_name="dimension")
+    order = list(groups.value_counts().index)
     sns.boxplot(
         table[table.dimension > 0],
-        x="source",
-        y="dimension",
+        x="dimension",
+        y="space",
         hue="group",
+        hue_order=order,
         log_scale=True,
-        fliersize=2,
+        fliersize=1,
         gap=0.15,
         ax=ax,
     )
-    ax.set(xlabel="")
+    ax.set(ylabel="")
     sns.move_legend(ax, "lower center", bbox_to_anchor=(0.5, 1), ncols=2, title=None)
-    log_scale(ax, "y")
+    log_scale(ax, "x")
 
 
 def lines(table: pd.DataFrame, x: str, y: str, hue: str | None = None, ax: Any = None) -> None:

@@ -26,11 +26,6 @@ def curve(ax: Any, radii: np.ndarray | pd.Series, first_rank: int = 1, **style: 
         ax.legend()
 
 
-def mark_ranks(ax: Any, low: int, high: int, label: str) -> None:
-    ax.axhspan(low, high, color=GREY, alpha=0.2, linewidth=0, label=label)
-    ax.legend()
-
-
 def detector(result: Result, token: str | int) -> None:
     """One point's curve and strata, and the search that found its strongest boundary."""
     token_id = result.id_of(token)

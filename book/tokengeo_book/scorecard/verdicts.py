@@ -48,7 +48,7 @@ ITEMS = {
     "probing Theorem 1, its condition": Item("30 tokens are enough", "probing/running", LLEMMA, "agrees"),
     "probing Figure 1": Item("flow chart", "probing/theory", DIAGRAM),
     "probing Figure 2": Item("three options", "probing/running", LLEMMA, "agrees"),
-    "probing Figure 3": Item("one token's curves", "probing/running", LLEMMA, "agrees"),
+    "probing Figure 3": Item("one token's curves", "probing/running", LLEMMA),
     "probing Figure 4": Item("histograms", "probing/running", LLEMMA, "agrees"),
     "probing Figure 5": Item("isolated tokens", "probing/running", LLEMMA, "agrees"),
     "probing Table 1": Item("responses", "probing/running", LLEMMA),

@@ -14,9 +14,10 @@ from tokengeo.probing.local import LocalModel
 from tokengeo.probing.measure import frequencies
 from tokengeo.probing.plan import DEFAULTS, Plan
 from tokengeo.probing.sampling import sample_responses
+from tokengeo_book.records import packed, unpacked
 
 CODE = code_digest(inspect.getfile(sample_responses))
-BATCH = 256  # responses
+BATCH, SLICE = 256, 8  # responses
 
 
 class Sampler:
@@ -28,7 +29,7 @@ class Sampler:
     def __call__(self, ids: np.ndarray, repeats: int, m: int) -> np.ndarray:
         """With an axis for the token, the repeat and the position."""
         plan, files = Plan.checked(1, m, None, repeats, "token", self.seed), self.backend.files
-        table = self.backend.network.get_input_embeddings().weight.detach().numpy()
+        table = self.backend.network.get_input_embeddings().weight.detach().cpu().numpy()
         inputs = [
             files.name,
             files.revision,
@@ -51,6 +52,17 @@ class Sampler:
         ]
         self.seconds += sum(float(part["seconds"]) for part in parts)
         return np.concatenate([part["samples"] for part in parts])
+
+
+def first_responses(samples: np.ndarray) -> str:
+    """A slice of a long run, for its record."""
+    return packed(samples[0, :SLICE, :3].ravel(), "d")
+
+
+def is_drawn_again(backend: LocalModel, prefix: list[int], token_id: int, seed: int, m: int, recorded: str) -> bool:
+    """Whether the model, and not the cache, gives that slice again. Rounding can move a few draws."""
+    samples = backend.sample(prefix, np.array([token_id]), Plan.checked(1, m, None, SLICE, "token", seed), BATCH)
+    return bool(np.mean(unpacked(first_responses(samples)) == unpacked(recorded)) > 0.75)
 
 
 def coordinates(samples: np.ndarray, option: int) -> np.ndarray:

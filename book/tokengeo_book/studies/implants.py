@@ -12,9 +12,8 @@ from tokengeo.probing.plan import Plan
 from tokengeo.probing.subject import Subject
 from tokengeo.sources.models.hub import locate
 
-from .one_pass import ELL, read_along
-
 SIZE = 0.7  # a shape's radius, as a share of the median token's distance from the mean
+M, ELL = 30, 3
 AT_ONCE = ("Option 3", "log")
 
 
@@ -48,6 +47,34 @@ def _sphere(n: int) -> np.ndarray:
 
 def _disk(n: int) -> np.ndarray:
     return np.column_stack([np.sqrt((np.arange(n)[:, None] + 0.5) / n) * _turns(n), np.zeros(n)])
+
+
+@torch.inference_mode()
+def read_along(
+    backend: LocalModel, prefix: list[int], ids: np.ndarray, feedback: str = "token", fixed: torch.Tensor | None = None
+) -> dict[str, torch.Tensor]:
+    """Our greedy shortcut: the three options and the `responses`, with Option 1's ids as `likeliest`.
+
+    `fixed` has a row of ids for each position. Their probabilities are returned as `unsorted`.
+    """
+    advance, fed, tops, unsorted = backend.begin(prefix), torch.tensor(ids), [], []
+    for position in range(M):
+        probabilities = advance(fed).exp_()
+        if position == 0:
+            first, total = probabilities, torch.zeros_like(probabilities)
+        total += probabilities
+        tops.append(probabilities.topk(ELL))
+        unsorted.append(probabilities[:, :0] if fixed is None else probabilities[:, fixed[position]])
+        fed = probabilities if feedback == "expected" else tops[-1].indices[:, 0]
+    likeliest = torch.cat([top.indices for top in tops], dim=1)
+    return {
+        "Option 1": torch.cat([top.values for top in tops], dim=1),
+        "Option 2": total / M,
+        "Option 3": first,
+        "unsorted": torch.cat(unsorted, dim=1),
+        "likeliest": likeliest,
+        "responses": likeliest[:, ::ELL],
+    }
 
 
 @dataclass(frozen=True)

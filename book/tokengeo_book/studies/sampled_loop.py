@@ -15,9 +15,10 @@ import pandas as pd
 from scipy.spatial.distance import pdist, squareform
 
 from tokengeo.probing.subject import Subject
+from tokengeo_book.records import identity, recorded
 
 from . import implants
-from .counting import Sampler, coordinates, copies
+from .counting import Sampler, coordinates, copies, first_responses, is_drawn_again
 from .slopes import local_dimension
 
 POINTS = 24
@@ -43,7 +44,8 @@ def _dimension(distances: np.ndarray) -> float:
 
 def readings(samples: np.ndarray, option: int, seed: int) -> dict[str, float]:
     circle, noise = (
-        squareform(pdist(coordinates(each, option))) for each in (samples, copies(samples[0], *samples.shape[:2], seed))
+        squareform(pdist(coordinates(each, option)))
+        for each in (samples, copies(samples[0], len(samples), samples.shape[1], seed))
     )
     half = len(circle) // 2
     margins = {"margin": margin(circle), "arc's margin": margin(circle[:half, :half])}
@@ -58,25 +60,35 @@ def _cells(sampled: Mapping[int, np.ndarray], seed: int) -> Iterator[dict[str, A
             yield {"option": option, "m": m, "repeats": repeats, **readings(samples[:, :repeats, :m], option, seed)}
 
 
-def trial(
-    model: str,
-    token: str | int,
-    radii: tuple[float, ...] = RADII,
-    seeds: tuple[int, ...] = SEEDS,
-    most_repeats: Mapping[int, int] = MOST_REPEATS,
-) -> dict[str, Any]:
-    rows, seconds = [], 0.0
-    circle = implants.circle(np.linspace(0, 2 * np.pi, POINTS, endpoint=False))
-    for seed in seeds:
-        host = implants.Host.of(model, token, seed)
-        host = replace(host, prefix=Subject.read(host.backend.files).usual_prefix)
-        sample = Sampler(host.backend, host.prefix, seed)
-        for radius in radii:
-            ids = host.plant(circle * radius / implants.SIZE)
-            sampled = {m: sample(ids, repeats, m) for m, repeats in most_repeats.items()}
-            rows += [{"radius": radius, "seed": seed, **cell} for cell in _cells(sampled, seed)]
-        seconds += sample.seconds
-    return {"cells": pd.DataFrame(rows), "seconds": seconds}
+def _host(model: str, token: str | int, seed: int) -> implants.Host:
+    host = implants.Host.of(model, token, seed)
+    return replace(host, prefix=Subject.read(host.backend.files).usual_prefix)
+
+
+def _plant(host: implants.Host, radius: float) -> np.ndarray:
+    return host.plant(implants.circle(np.linspace(0, 2 * np.pi, POINTS, endpoint=False)) * radius / implants.SIZE)
+
+
+def trial(model: str, token: str | int, most_repeats: int = REPEATS[-1], again: bool = False) -> dict[str, Any]:
+    def run() -> dict[str, Any]:
+        rows, seconds = [], 0.0
+        for seed in SEEDS:
+            host = _host(model, token, seed)
+            sample = Sampler(host.backend, host.prefix, seed)
+            for radius in RADII:
+                ids = _plant(host, radius)
+                sampled = {m: sample(ids, min(repeats, most_repeats), m) for m, repeats in MOST_REPEATS.items()}
+                rows += [{"radius": radius, "seed": seed, **cell} for cell in _cells(sampled, seed)]
+            seconds += sample.seconds
+        return {"cells": pd.DataFrame(rows).round(3), "seconds": seconds, "slice": first_responses(sampled[3])}
+
+    return recorded("repeats", run, again, **identity(model), token=token, most_repeats=most_repeats)
+
+
+def is_reproduced(run: dict[str, Any]) -> bool:
+    """The record's slice is from the first point of its last circle."""
+    host = _host(run["model"], run["token"], SEEDS[-1])
+    return is_drawn_again(host.backend, host.prefix, _plant(host, RADII[-1])[0], SEEDS[-1], 3, run["slice"])
 
 
 def came_back(cells: pd.DataFrame) -> pd.DataFrame:

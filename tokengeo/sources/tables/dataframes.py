@@ -1,5 +1,6 @@
 """DataFrames, and the files that hold them."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -24,13 +25,18 @@ def read_columnar(path: Path, kind: str) -> pd.DataFrame:
         for described in (part.metadata for part in data.get_fragments() if kind == "parquet"):
             groups = map(described.row_group, range(described.num_row_groups))
             values += sum(group.column(at).num_values for group in groups for at in range(group.num_columns))
+        is_one_table = all(part.physical_schema.names == data.schema.names for part in data.get_fragments())
+    if not is_one_table:
+        raise ValueError(f"The Parquet files in {path} have different columns. Give one of them.")
     check_shape((rows, values // max(rows, 1) or len(data.schema)))  # a list column counts in full
     with readable(path, kind.title()):
         return data.to_table().to_pandas()
 
 
 def parquet_parts(folder: Path) -> list[Path]:
-    return sorted(part for part in folder.glob("[!._]*.parquet") if part.is_file()) if folder.is_dir() else []
+    """With part 2 before part 10."""
+    parts = filter(Path.is_file, folder.glob("[!._]*.parquet") if folder.is_dir() else ())
+    return sorted(parts, key=lambda part: re.sub(r"\d+", lambda digits: digits[0].zfill(20), part.name))
 
 
 def as_frame(source: Any) -> Any:

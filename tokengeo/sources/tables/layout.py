@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from .dialect import holds_numbers, is_number
 from .roles import LABEL_NAMES, NUMBER
 
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-SERIES = 8  # so many rising numbers, such as wavelengths, are no chance
+SERIES = 8  # so many numbers in order, such as wavelengths, are no chance
 
 Rows = dict[int, list[str]]  # the cells of each line that has any, by line number from 0
 
@@ -31,10 +32,7 @@ def find_layout(rows: Rows, sep: str, header: bool | None, decimal: str | None) 
     if not any(holds_numbers(cell) for row in rows.values() for cell in row):
         raise ValueError("its first lines hold no numbers. If they should, give sep= or skip_rows=.")
     width = Counter(len(row) for row in reversed(rows.values())).most_common(1)[0][0]
-    comments = list(takewhile(lambda number: _is_comment(rows[number], width), rows))
-    if comments and len(last := rows[comments[-1]]) in (width, width + 1) and not any(map(holds_numbers, last)):
-        comments.pop()  # it names the columns
-    rows = {number: row for number, row in rows.items() if number not in comments} or rows
+    rows = _without_comments(rows, sep, width, header)
     numbers = list(rows)
     top = rows[numbers[0]]
     promised = None
@@ -82,9 +80,31 @@ def find_layout(rows: Rows, sep: str, header: bool | None, decimal: str | None) 
     return Layout(sep, decimal, names, data[0], max(width, len(names or ())), promised, sample)
 
 
-def _is_comment(row: list[str], width: int) -> bool:
-    """A whole row of values is a point, even if its key is #."""
-    return row[0].partition(" ")[0] in ("#", "%") and not (len(row) == width > 1 and all(map(holds_numbers, row[1:])))
+def _without_comments(rows: Rows, sep: str, width: int, header: bool | None) -> Rows:
+    """Those at the top. The last stays if it names the columns, as np.savetxt writes a header."""
+
+    def is_comment(number: int) -> bool:
+        row = rows[number]
+        is_point = len(row) == width > 1 and sum(map(holds_numbers, row)) >= width / 2  # its key may be #
+        return row[0].partition(" ")[0] in ("#", "%") and not is_point
+
+    comments = list(takewhile(is_comment, rows))
+    rest = {number: row for number, row in rows.items() if number not in comments}
+    if not comments or not rest:
+        return rows
+    names = rows[comments[-1]][1:] if sep == " " else rows[comments[-1]]
+    if len(names) != width or any(map(holds_numbers, names)) or header is False:
+        return rest
+    first = next(iter(rest.values()))
+    if (
+        sep == " "
+        and not header
+        and any(name.lower() in LABEL_NAMES and "." in cell for name, cell in zip(names, first))
+    ):
+        raise ValueError(
+            f"line {comments[-1] + 1} could be column names or a comment. Give header=True or header=False."
+        )
+    return {comments[-1]: rows[comments[-1]], **rest}
 
 
 def _has_words(rows: Rows) -> bool:
@@ -95,9 +115,9 @@ def _numbers_the_columns(row: list[str], below: list[list[str]], numeric: list[i
     """Whether a first row with numbers, such as pandas' 0,1,2, is a header. If it could be either, it is refused."""
     places = [at for at in numeric if holds_numbers(row[at])]
     values, corner = _values(row, places), row[0]
-    if np.isnan(values).any() or (corner and len(set(values)) < len(values)):  # names differ from each other
+    if np.isnan(values).any():
         return False
-    is_whole, rises = all(row[at].strip().isdigit() for at in places), bool((np.diff(values) > 0).all())
+    is_whole, rises = all(row[at].strip().lstrip("-").isdigit() for at in places), bool((np.diff(values) > 0).all())
     counts_up = is_whole and bool((np.diff(values) == 1).all())
     has_names = (
         len(places) < len(numeric) or corner.strip().lower() in LABEL_NAMES
@@ -110,10 +130,14 @@ def _numbers_the_columns(row: list[str], below: list[list[str]], numeric: list[i
     counts_from_zero = counts_up and len(values) > 1 and values[0] == 0
     if (has_names and (is_unlike or counts_up)) or (is_unlike and counts_from_zero):
         return True
-    is_lone_series = rises and len(values) >= SERIES and not (np.diff(others) > 0).all(axis=1).any()
-    if not corner or is_lone_series or counts_from_zero or (is_unlike and len(values) > 1):
+    is_series = _is_ordered(values) and (has_names or len(values) >= SERIES) and not all(map(_is_ordered, others))
+    if not corner or is_series or counts_from_zero or (is_unlike and len(set(values)) > 1):
         raise ValueError(f"line {line + 1} could be column names or a point. Give header=True or header=False.")
     return False
+
+
+def _is_ordered(values: Any) -> bool:
+    return len(values) > 2 and abs(np.sign(np.diff(values)).sum()) == len(values) - 1
 
 
 def _values(row: list[str], places: list[int]) -> list[float]:

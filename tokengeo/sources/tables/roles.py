@@ -56,7 +56,7 @@ class Column:
     @cached_property
     def whole(self) -> bool:
         """Whether its numbers are integers, however they are written."""
-        return not self.width and not (self.numbers[np.isfinite(self.numbers)] % 1).any()
+        return not self.width and bool(((self.numbers == np.round(self.numbers)) | np.isnan(self.numbers)).all())
 
 
 @dataclass(frozen=True)
@@ -186,9 +186,10 @@ def _refuse_whole_numbers(columns: dict[int, Column], dropped: list[int], has_he
     if suspects := [at for at, column in columns.items() if column.whole and not _is_filler(column)]:
         names = first_few([repr(columns[at].name) for at in suspects], LONGEST_LISTING)
         positions = sorted(dropped + suspects) if len(suspects) < min(len(columns), 50) else []
+        label = name if has_header and (name := columns[suspects[0]].name).isidentifier() else suspects[0]
         raise ValueError(
             f"{names} {'holds' if len(suspects) == 1 else 'hold'} whole numbers, which may be ids, years or classes. "
-            f"Give drop_columns={positions or ''} to leave out those that are, label_column={suspects[0]} for one that "
+            f"Give drop_columns={positions or ''} to leave out those that are, label_column={label!r} for one that "
             "labels the rows, or whole_numbers=True if the rest are coordinates."
         )
 
