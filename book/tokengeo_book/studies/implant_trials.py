@@ -14,8 +14,7 @@ from tokengeo_book.records import identity, recorded
 from tokengeo_book.tokens import whole_vocabulary
 
 from .homology import bars, distances_within, features, widest_view
-from .implants import Host, circle, shapes
-from .one_pass import ELL
+from .implants import ELL, Host, circle, shapes
 from .slopes import local_dimension
 
 FAR = 0.25  # of the shape's diameter: two points this far apart have collided if one is read as the other's nearest
