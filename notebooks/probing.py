@@ -106,6 +106,7 @@ keep("option 1", scores=scores.reset_index(), probed=len(dimension), repeats=rep
 # %% tags=["remove-input"]
 d = 2 * dimension["whole embedding"][~dimension.low].median()
 trial = criteria.condition(d, cloud.points.shape[1], section4.context_of(model))
+show(pd.DataFrame({"d": [d], "2d": 2 * d, "readings": 90}))
 judge("probing Theorem 1, its condition", trial, model)
 
 # %% [markdown]

@@ -118,18 +118,19 @@ middle = cells[
 show(middle[["option", "m", "repeats", "dimension", "noise's dimension"]].round(1))
 
 # %% [markdown]
-# *Table.* Slopes over ranks 2 to 8, for the probed circle and for 24 copies of one of its points. With few repeats, the
-# circle comes out with a dimension of 15 or 20, which is the noise's doing. It falls towards 1 only with thousands.
+# *Table.* Slopes over ranks 2 to 8, for the probed circle and for 24 copies of one of its points. With 32 repeats of
+# 30 tokens, the circle's dimension comes out as 15 or 26. It nears 1 only with thousands of repeats.
 #
 # ## On real tokens
 #
-# [Pythia-70m's page](model-pages) repeats the paper's figures on 1,100 tokens, with 32 repeats. It finds the
-# same order among the options.
+# [Pythia-70m's page](model-pages) repeats the paper's figures on 1,100 tokens, with 32 repeats, and 4,096 for
+# Option 3.
 #
 # - **Options 2 and 3 do see which tokens have a low dimension,** as the paper's Figure 2 says. They rank such a token
 #   under a random one 74% and 71% of the time. Option 1 does so 55% of the time, which could be chance.
 # - **Option 1's dimension is no measure of the tokens.** Its median is 16, where scrambled coordinates give 16.5, noise
-#   alone 20, and the embedding 54. Our greedy shortcut gives 12.
+#   alone 20, and the embedding 54. Our greedy shortcut gives 12. Among all its tokens the embedding has 25, and
+#   scrambled coordinates are as near to that as the real ones.
 # - **Glitch tokens show by their sameness, and not by their oddness.** We added 50 that the model cannot repeat. Under
 #   Option 3 such a token is nearer to another than an ordinary token is 91% of the time, and under Option 1 58%. Their
 #   coordinates are closer to the typical ones than most tokens' are.

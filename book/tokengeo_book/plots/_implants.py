@@ -64,5 +64,5 @@ def margins(cells: pd.DataFrame) -> None:
         )
         ax.set(title=f"Option {rows.option.iloc[0]}, radius {rows.radius.iloc[0]}", ylabel="response tokens")
         ax.set_xticklabels([f"{repeats:,}" for repeats in back.columns], rotation=0, fontsize=7)
-        ax.tick_params(axis="y", labelrotation=0)
+        ax.tick_params(labelrotation=0, length=0)
         ax.label_outer()
