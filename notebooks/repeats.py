@@ -162,7 +162,7 @@ if most_repeats == 65_536 and (real := on_record("section-4", model=model)):
         guard(holds or token != " river", f"Rewrite what this page says of {subject}.")
 
 # %% [markdown]
-# ## Exercise
+# ## Exercises
 #
 # **1.** Two tokens differ in one probability, which is 0.10 for one and 0.11 for the other. About how many repeats does
 # it take for that gap to be twice the standard error of the difference between their frequencies?
@@ -173,3 +173,15 @@ if most_repeats == 65_536 and (real := on_record("section-4", model=model)):
 # $\sqrt{0.18 / R}$. That is 0.005 at $R = 7{,}200$. Option 1 has 90 such errors, and most of its positions come so late
 # in the response that the token hardly moves them. They add noise and little else.
 # ```
+#
+# **2.** Add independent noise to each of the circle's points, in 1,000 more coordinates. What happens to its margin as
+# the noise grows, and why does it tend to 1 and not to 0?
+
+# %% tags=["solution"]
+noise = np.random.default_rng(0).normal(size=(24, 1000))
+for size in (0.01, 0.1, 1):
+    print(f"noise of {size}: {margin(np.hstack([circle, size * noise])):.2f}")
+say(
+    "In many dimensions, noise adds nearly the same amount to every squared distance.",
+    "So all distances become alike, and chance puts the margin a little under 1.",
+)

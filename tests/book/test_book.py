@@ -49,7 +49,7 @@ def is_visible(cell):
 
 def test_every_notebook_is_a_page_but_those_of_test_records():
     in_book = {page.source.stem for part in tiny_outline().values() for page in part}
-    records = {"benchmark", "whole_vocabulary", "crossing_benchmark", "smooth_models"}
+    records = {"benchmark", "crossing_benchmark", "smooth_models"}
     assert {path.stem for path in ROOT.glob("notebooks/*.ipynb")} - in_book == records
 
 

@@ -40,7 +40,9 @@ def shown_cells(name):
 
 def test_every_chapter_has_two_solved_exercises():
     for chapter in (chapter for name in list(PARTS)[1:5] for chapter in PARTS[name]):
-        assert sum("solution" in tags(cell) for cell in shown_cells(chapter.name)) >= 2, chapter.name
+        cells = jupytext.read(SOURCES[chapter.name]).cells
+        solved = sum(("solution" in tags(cell)) + cell.source.count("{admonition} Solution") for cell in cells)
+        assert solved >= 2, chapter.name
 
 
 @pytest.mark.parametrize("name", [chapter.name for caption in list(PARTS)[1:5] for chapter in PARTS[caption]])

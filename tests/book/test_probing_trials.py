@@ -79,7 +79,7 @@ def test_a_record_holds_the_dimensions_of_probes_and_a_stale_one_is_found_out(ti
     for space, option, repeats in ("counted", 1, 8), ("counted", 2, 8), ("counted", 3, 4096), ("greedy", 2, None):
         points = tg.probe(model, option, dimension.index, repeats=repeats).points
         radii = np.sort(cdist(points[:9], points))[:, ranks]
-        slopes = [np.polyfit(np.log(each), np.log(ranks), 1)[0] for each in radii]
+        slopes = [np.polyfit(np.log(each), np.log(ranks), 1)[0] if np.ptp(each) > 1e-6 else np.nan for each in radii]
         np.testing.assert_allclose(dimension[f"{space}, Option {option}"][:9], slopes, rtol=0.03)
     assert section4.is_reproduced(run)
     monkeypatch.setattr(sampling, "_drawn", lambda log_p, rows, _: log_p.argmax(1).numpy()[rows])

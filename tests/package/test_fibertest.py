@@ -94,7 +94,7 @@ def with_value(value):
         (with_value(np.nan), {}, "Row 17 has NaN in column 4"),
         (with_value(-np.inf), {}, "Row 17 has infinity"),
         (with_value(1e6), {"precision": "float16"}, "Row 17 is too large"),
-        (BALL[:150], {"method": "paper"}, "at least 200 points, but there are 150"),
+        (BALL[:150], {"method": "paper"}, "150 points .* 200 points are needed"),
         (np.ones((300, 4)), {}, "All 300 points are equal"),
         (BALL[0], {}, r"shape is \(201,\)"),
         (BALL[None], {}, "must be a matrix"),

@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 import tokengeo as tg
 from tokengeo import counting
+from tokengeo._clump import Clump
 from tokengeo._util import cache
 from tokengeo.counting import gpu, streamed, tiled
 from tokengeo.counting.centring import Centring
@@ -164,7 +165,8 @@ class TestCache:
         monkeypatch.setattr(counting, "_count", lambda *given: self.counts.append(1) or count(*given))
 
     def test_the_key_is_content_and_settings(self, monkeypatch):
-        monkeypatch.setattr("tokengeo._fibertest.clump_rows", lambda _: np.arange(0))  # it has counts of its own
+        no_clump = Clump(np.arange(0), np.ones(len(PLAIN)))
+        monkeypatch.setattr("tokengeo._fibertest.find_clump", lambda _: no_clump)  # it has counts of its own
         tg.fibertest(PLAIN)
         tg.fibertest(PLAIN.copy(), alpha=0.01, window=8, ranks=(5, 150))
         assert len(self.counts) == 1

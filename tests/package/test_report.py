@@ -166,7 +166,7 @@ def test_the_opening_counts_the_clump_by_kind_and_its_command_reads_the_same_emb
     origin = {"model": "org/model", "revision": "0a1b", "branch": "step 9", "kind": "output embedding"}
     result = tg.fibertest(replace(cloud, provenance=cloud.provenance | origin))
     found, *_ = findings.opening(result).values()
-    assert all(part in found for part in ["4 pieces", "25 single", "Cyrillic", "1 bytes", "tab", "30 reserved"])
+    assert all(part in found for part in ["4 pieces", "25 single", "Cyrillic", "\\t", "30 reserved"])
     asked = parser().parse_args(shlex.split(findings.next_command(result))[1:])
     assert (asked.source, asked.revision, asked.embedding) == ("org/model", "step 9", "output")
 

@@ -24,6 +24,7 @@ KINDS = {  # of a model's tokens, by their text; the first that fits
     CHARACTERS: r"(##| )?[^\x00-\x7f]",
     TEXT: r"(?s).*",
 }
+SCRIPTS = {"CJK": "Chinese", "LATIN": "rare Latin"}  # by the first word of a character's name
 EVERYDAY = {"\\t": "the tab", "\\r": "the carriage return", "␣␣": "runs of spaces"}  # by how a name begins
 GRADES = {0.75: "holds", 0.25: "holds only in part", 0: "does not hold"}  # by the share that a check keeps
 SAME_DIMENSION = 1.2  # as a ratio
@@ -52,7 +53,7 @@ def opening(result: ResultData) -> dict[str, str]:
     if not set(summary.get("hubs", ())) <= set(summary["exclude"]):
         meaning = "The clump was left in that test, and may cause most of this."
     elif is_model:
-        meaning = "That alone needs no action: a family of similar words causes it."
+        meaning = "That alone needs no action: the usual cause is a family of similar words."
     else:
         meaning = "That can mark a seam in the data, but take a tight cluster as the first explanation."
     strongest = such_as(result.names.shown(rejected.nsmallest(1, "p_manifold").token_id))
@@ -89,19 +90,21 @@ def _on_training(result: ResultData) -> tuple[str, str, str]:
     return (
         f"{len(hubs):,} of the model's {summary['points'] + len(summary['exclude']):,} tokens (the pieces that it cuts "
         f"text into) are probably under-trained{f': {kinds}' if kinds else ''}.",
-        f"Only for text that holds one of the {len(hubs):,}, which the model may then misread. Most models have some.",
-        f"Reword such text, or use another model for it. This command lists the tokens. {to_check}",
+        f"For text that holds one of the {len(hubs):,}, yes: the model may misread it. Most models have some.",
+        f"Replace them in your text, or else use another model for it. This command lists the tokens. {to_check}",
     )
 
 
 def _described(kind: str, names: list[str]) -> str:
+    if len(names) == 1:
+        return such_as(names)
     said = f"{len(names):,} {kind}"
     if kind == UNSEEN:
         known = [words for start, words in EVERYDAY.items() if any(name.startswith(start) for name in names)]
         return f"{said}, with {wording.joined(known)}" if known else said
     if kind == CHARACTERS:
         scripts = Counter(unicodedata.name(name[-1], "other").split()[0] for name in names)
-        common = [script if script == "CJK" else script.title() for script, _ in scripts.most_common(EXAMPLES + 1)]
+        common = [SCRIPTS.get(script, script.title()) for script, _ in scripts.most_common(EXAMPLES + 1)]
         return f"{said}, such as {wording.joined(common)} ones"
     plain = [name for name in names if name.lstrip("␣").isascii() and name[-1].isalpha()] or names
     places = np.unique(np.linspace(0, len(plain) - 1, EXAMPLES if kind == TEXT else 1).astype(int))
@@ -191,7 +194,7 @@ def second_opinion(result: ResultData, paper: ResultData) -> str:
     if hubs := len({*summary.get("hubs", ())} - {*summary["exclude"]}):
         said += f" It keeps the clump of {hubs:,}, which enters many balls all at once"
         count = rejected.at_clump.sum()
-        said += f". At {count:,} of its tokens that is all that it sees, so the lists differ." if count else "."
+        said += f". The clump causes the rejection at {count:,} of those tokens, so the lists differ." if count else "."
     if summary["precision"] != result.summary["precision"]:
         said += f" Its figures are from values rounded to {summary['precision']}, as the paper's are."
     return (
