@@ -48,7 +48,7 @@ def test_the_wheel_and_a_git_url_each_write_a_report(wheel, tmp_path):
     try:
         for source in (wheel, f"git+{repository.as_uri()}"):
             run(programs / "pip", "install", "--no-compile", "--constraint", ROOT / "constraints.txt", source)
-            assert "matplotlib" not in run(programs / "pip", "freeze")
+            assert "seaborn" not in run(programs / "pip", "freeze")
             run(programs / "tokengeo", "report", "pin.npy", "--out", "pin.html")
             assert "3,000" in (tmp_path / "pin.html").read_text("utf-8")
             run(programs / "pip", "uninstall", "--yes", "tokengeo")
