@@ -119,7 +119,7 @@ show(middle[["option", "m", "repeats", "dimension", "noise's dimension"]].round(
 
 # %% [markdown]
 # *Table.* Slopes over ranks 2 to 8, for the probed circle and for 24 copies of one of its points. With 32 repeats of
-# 30 tokens, the circle's dimension comes out as 15 or 26. It nears 1 only with thousands of repeats.
+# 30 tokens, the circle's dimension comes out as 15 or 26. Option 2 needs thousands to bring it under 2.
 #
 # ## On real tokens
 #
