@@ -85,6 +85,7 @@ def simulated(follows):
     random = np.random.default_rng(0)
     known = pd.DataFrame({"base": random.lognormal(2.5, 0.9, 5000), "fiber": random.lognormal(6, 0.5, 5000)})
     known.iloc[:30] = 0.5
+    known["third"] = np.nan
     choice = groups.Choice(known, groups.groups_of(known, 350, 0), [100, 101], [], 0)
     spaces = {
         f"{reading}, Option {option}": (known.base if reading in follows else 100) * random.lognormal(0, 0.2, 5000)

@@ -108,21 +108,25 @@ def figure3(study: Study, words: Vocabulary) -> Statements:
     for token in study.choice.examples:
         row, name = study.dimension.loc[token], code(words.texts[token])
         probed = {reading: row[f"{reading}, Option 1"] for reading in READINGS}
-        base = f"a base slope of {_rounded(row.base)}" if pd.notna(row.base) else "no base"
-        ours.append(
-            f"{name} a fiber slope of {_rounded(row.fiber)} and {base}, where Option 1 gives "
-            f"{_by_reading(map(_rounded, probed.values()))}."
-        )
-        holds = {reading: is_like_the_base(slope, row.base, row.fiber) for reading, slope in probed.items()}
-        verdicts.append(_verdict(study, holds) if pd.notna(row.base) else "inconclusive")
-        order = "steeper than its fiber, unlike" if row.base > row.fiber else "gentler than its fiber, as in"
-        shapes.append(
-            f"The base of {name} is {order} the paper's figure." if pd.notna(row.base) else f"{name} has one slope."
-        )
+        wall, base = row.fiber, row.base
+        slopes = f"a fiber slope of {_rounded(wall)} and a base slope of {_rounded(base)}"
+        if pd.isna(base):
+            slopes = f"one slope of {_rounded(wall)}"
+            shapes.append(f"{name} has no wall.")
+        elif base > wall and row.third < base:  # the paper's base is the slope past the wall
+            wall, base = row.base, row.third
+            slopes = f"slopes of {_rounded(row.fiber)}, then {_rounded(wall)} on the wall, and {_rounded(base)} past it"
+            shapes.append(f"At {name} a gentle stretch comes before the wall, so we take the slope past the wall.")
+        else:
+            order = "steeper than its fiber, unlike" if base > wall else "gentler than its fiber, as in"
+            shapes.append(f"The base of {name} is {order} the paper's figure.")
+        ours.append(f"{name} {slopes}, where Option 1 gives {_by_reading(map(_rounded, probed.values()))}.")
+        holds = {reading: is_like_the_base(slope, base, wall) for reading, slope in probed.items()}
+        verdicts.append(_verdict(study, holds) if pd.notna(base) else "inconclusive")
     found = f"at {ours[0]} At {ours[1]}"
     if _has_no_true_base(study):
         return Statements(paper, found, NO_TRUE_BASE, "inconclusive")
-    shapes.append("The second token was chosen near the medians, so a match there says no more than Figure 4 does.")
+    shapes.append("A match at one token can be luck, and says no more than Figure 4 does.")
     verdict = verdicts[0]
     if verdicts[1] != verdict:
         first = "the paper's" if words.texts[study.choice.examples[0]] == " }" else "your"
@@ -169,20 +173,24 @@ def figure5(study: Study) -> Statements:
             continue
         medians = _by_reading(_rounded(members[f"{reading}, Option 1"].median()) for reading in READINGS)
         ours.append(f"for {len(members)} tokens that are {group} a median of {medians}")
-        chances = {reading: study.chance_of_lower(group, f"{reading}, Option 1") for reading in READINGS}
-        found = _by_reading(f"{chance:.0%} (at least {low:.0%})" for chance, low, _ in chances.values())
-        shares.append(f"Those of the {stratum} are under a random token in this share of pairs: {found}.")
-        verdicts[stratum] = _verdict(study, {reading: low > 0.5 for reading, (_, low, _) in chances.items()})
+        spaces = {reading: f"{reading}, Option 1" for reading in READINGS}
+        holds = {reading: study.chance_of_lower(group, space)[1] > 0.5 for reading, space in spaces.items()}
+        if any(study.is_lower_by_ranks(group, spaces[reading]) != is_lower for reading, is_lower in holds.items()):
+            shares.append(f"In the {stratum}, two usual tests of significance disagree on these {len(members)} tokens.")
+            verdicts[stratum] = "is inconclusive"
+            continue
+        found = _by_reading(f"{study.chance_of_lower(group, space)[0]:.0%}" for space in spaces.values())
+        shares.append(f"In the {stratum}, the share of pairs with the isolated token under a random one is {found}.")
+        verdicts[stratum] = _verdict(study, holds)
     usual = (_rounded(study.fair_sample("counting")[f"{reading}, Option 1"].median()) for reading in READINGS)
     said = f"{'; '.join(ours)}. The random tokens have {_by_reading(usual)}."
     if not verdicts:
         return Statements(paper, said, f"A comparison needs {FEWEST} isolated tokens.", "inconclusive")
-    shares.append("A group is significantly lower if that least share, by a 95% interval, is over 50%.")
     if study.dimension.in_clump[study.groups["isolated in the base"]].mean() > 0.5:
         shares.append("Most of ours lie close together, in one *clump*, which may not be so of the paper's.")
     verdict = "; ".join(f"in the {stratum} it {each}" for stratum, each in verdicts.items())
     if len(same := set(verdicts.values())) == 1:
-        verdict = same.pop()
+        verdict = same.pop().removeprefix("is ")
     return Statements(paper, said, " ".join(shares), verdict)
 
 
@@ -216,7 +224,7 @@ def token_by_token(study: Study) -> str:
     return (
         f"Token by token, Option 1's dimension has a rank correlation with the base of {found}, where 0 is no "
         f"relation. Those are over the {counts} tokens that have a base."
-    )
+    ) + (" But that slope is the wall's here, so this says little." if _has_no_true_base(study) else "")
 
 
 def chance_controls(study: Study) -> str:
@@ -224,9 +232,11 @@ def chance_controls(study: Study) -> str:
     scrambled, noise = _medians(study, "scrambled"), _medians(study, "noise")["counting"]
     passing = sum(is_like_the_base(median, base, fiber) for median in (*scrambled.values(), noise))
     shuffled = _by_reading(map(_rounded, scrambled.values()))
+    said = f"With each coordinate shuffled among the tokens, the median is {shuffled}. Sampling noise alone gives "
+    if _has_no_true_base(study):
+        return f"{said}{_rounded(noise)}."
     return (
-        f"With each coordinate shuffled among the tokens, the median is {shuffled}. Sampling noise alone gives "
-        f"{_rounded(noise)}. {['None', 'One', 'Two', 'All'][passing]} of those three would pass for the base in "
+        f"{said}{_rounded(noise)}. {['None', 'One', 'Two', 'All'][passing]} of those three would pass for the base in "
         f"Figure 4{', so a match there is weak evidence' if passing else ''}."
     )
 

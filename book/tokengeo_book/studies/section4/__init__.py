@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from tokengeo_book import published
 from tokengeo_book.records import Record, identity, recorded, unpacked
@@ -46,12 +47,17 @@ class Study:
 
     def chance_of_lower(self, group: str, space: str) -> tuple[float, float, float]:
         """That a token of the group has a lower dimension than one that it is compared with, and a 95% interval."""
-        others, members = (
-            self.dimension[space][ids].dropna() for ids in (self.compared_with(group), self.groups[group])
-        )
+        others, members = self._sides(group, space)
         if min(len(others), len(members)) < FEWEST:
             return np.nan, np.nan, np.nan
         return chance_of_larger(others.to_numpy(), members.to_numpy())
+
+    def is_lower_by_ranks(self, group: str, space: str) -> bool:
+        """A second opinion beside that interval, at its level: Mann and Whitney's test."""
+        return bool(stats.mannwhitneyu(*self._sides(group, space), alternative="greater").pvalue < 0.025)
+
+    def _sides(self, group: str, space: str) -> list[pd.Series]:
+        return [self.dimension[space][ids].dropna() for ids in (self.compared_with(group), self.groups[group])]
 
     def scores(self, spaces: list[str]) -> pd.DataFrame:
         """A row for each space. The median and ρ are over the counted sample, which every space has."""

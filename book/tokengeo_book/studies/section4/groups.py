@@ -23,7 +23,7 @@ QUERIES = (chr(STRAY + 0xC5), chr(STRAY + 0xC6), "ot", "}")
 
 @dataclass(frozen=True)
 class Choice:
-    known: pd.DataFrame  # by token id: `base` and `fiber` by the manifold paper's method, and whether it is `in_clump`
+    known: pd.DataFrame  # by token id: the paper's slopes `fiber`, `base` and `third`, and whether it is `in_clump`
     groups: dict[str, np.ndarray]
     examples: list[int]  # for Figure 3
     queries: list[int]  # for Table 1
@@ -36,6 +36,7 @@ class Choice:
         known = pd.DataFrame({"base": tokens.base_dimension, "fiber": tokens.fiber_dimension})
         groups = groups_of(known, sample, seed)
         examples = [result.vocabulary.id_of(token), _typical(known, groups["sample"])]
+        known["third"] = result.strata.query("stratum == 2").set_index("token_id").dimension
         known["in_clump"] = known.index.isin(result.summary["hubs"])
         return cls(known, groups, examples, _queries(result.vocabulary), seed)
 
