@@ -39,9 +39,9 @@ precision = None  # "stored", "bfloat16" or "float16"; None lets the method choo
 ranks = None  # such as (10, 200); None lets the method choose
 window = 10
 max_strata = 3
-metric = "euclidean"  # or "cosine"
+metric = "auto"  # "euclidean", "angle" or "cosine"; "auto" lets the method choose
 exclude = []  # "hubs", or the ids or texts of tokens to remove
-keep_hubs = False  # True leaves the clump in, as the paper's method does anyway
+keep_hubs = False  # True counts the clump as neighbours, as the paper's method does
 sample = None  # test only this many tokens, against all the others
 seed = 0
 tokens = None  # for Figure 6: texts, spellings or ids
@@ -153,4 +153,4 @@ statements.lists(result)
 # ## Next
 #
 # The notebook `atlas` draws this model's Figure 2 and its map, Figures 7 to 10. With `method` set to `calibrated`, this
-# notebook runs the package's own test, which leaves the clump out.
+# notebook runs the package's own test, which sets the clump apart and may measure by angle.

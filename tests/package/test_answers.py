@@ -111,7 +111,7 @@ def test_an_explanation_says_when_the_boundary_is_the_hubs():
     random = np.random.default_rng(0)
     centres = shapes.sphere(60, 200).points.repeat(25, axis=0)
     points = np.vstack([centres + random.normal(0, 0.04, centres.shape), random.normal(0, 1e-3, (60, 201))])
-    about = tg.fibertest(points, ranks=(5, 150), keep_hubs=True).explain(0)
+    about = tg.fibertest(points, ranks=(5, 150), keep_hubs=True, metric="euclidean").explain(0)
     assert about.neighbours.hub.tolist() == [False] * 24 + [True] * 60 + [False] * 65
     assert about.conclusion == token_sentences.BY_CLUMP and "met at rank 25" in str(about)
     without = tg.fibertest(points, "calibrated", ranks=(5, 150), exclude="hubs")

@@ -28,14 +28,14 @@ def test_no_sample_of_a_sphere_is_rejected():
     assert any(tg.fibertest(points, "paper").summary["manifold_tokens"] for points in samples)
 
 
-def test_the_clump_is_left_out_and_named_and_exclude_adds_to_it():
-    result, kept = tg.fibertest(CLUMPED, exclude=[100]), tg.fibertest(CLUMPED, keep_hubs=True)
-    assert result.summary["exclude"] == [*range(60), 100] and result.summary["manifold_tokens"] == 0
-    assert "without the clump of 60 and 1 excluded token" in result.methods()
-    assert kept.summary["exclude"] == [] and kept.summary["manifold_tokens"] > 1000
-    assert tg.fibertest(CLUMPED, "paper", exclude="hubs").summary["exclude"] == list(range(60))
-    with pytest.raises(ValueError, match="keep_hubs=True"):
-        tg.fibertest(CLUMPED, tokens=[3])
+def test_the_clump_is_set_apart_unless_it_is_kept_or_excluded():
+    result = tg.fibertest(CLUMPED, exclude=[100], metric="euclidean")
+    assert result.summary["exclude"] == [100] and result.rejected.empty and result.tokens.in_clump.sum() == 60
+    assert "the clump of 60 set apart, without 1 excluded token" in result.methods()
+    kept = tg.fibertest(CLUMPED, keep_hubs=True, metric="euclidean")
+    assert kept.summary["exclude"] == [] and len(kept.rejected) > 1000
+    for method in ("paper", "calibrated"):
+        assert tg.fibertest(CLUMPED, method, exclude="hubs").tokens.token_id.tolist() == list(range(60, 3060))
     with pytest.raises(ValueError, match="contradict"):
         tg.fibertest(CLUMPED, exclude="hubs", keep_hubs=True)
 
@@ -44,7 +44,7 @@ def test_the_commands_and_compare_give_the_functions_verdicts(tmp_path, capsys):
     island = 4 + 0.01 * shapes.gaussian(40, 64, seed=2).points
     np.save(path := tmp_path / "points.npy", np.vstack([CLUMPED, island]))
     result = tg.fibertest(path)
-    assert 0 < result.summary["manifold_tokens"] <= 40
+    assert result.tokens.rejects_manifold[-40:].all()
     assert main(["fibertest", str(path), "--out", str(tmp_path / "out")]) == 0
     pd.testing.assert_frame_equal(tg.load_result(tmp_path / "out").tokens, result.tokens)
     for token in (3, 1000, 3070):
@@ -52,7 +52,7 @@ def test_the_commands_and_compare_give_the_functions_verdicts(tmp_path, capsys):
         assert main(["explain", str(path), "--id", str(token)]) == 0
         assert {*str(result.explain(token)).splitlines()} <= {*capsys.readouterr().out.splitlines()}
     assert main(["report", str(path), "--out", str(tmp_path / "report.html")]) == 0
-    assert f"rejects {result.summary['manifold_tokens']} point" in " ".join(capsys.readouterr().out.split())
+    assert f"rejects {len(result.rejected)} point" in " ".join(capsys.readouterr().out.split())
     compared = tg.compare(path, result).tokens
     assert compared.p_manifold_a.tolist() == compared.p_manifold_b.tolist() == result.tokens.p_manifold.tolist()
 
@@ -99,7 +99,7 @@ def test_a_point_that_was_not_judged_is_missing_everywhere(tmp_path):
     result = tg.load_result(fresh.save(tmp_path))
     pd.testing.assert_frame_equal(result.tokens, fresh.tokens)
     pd.testing.assert_frame_equal(result.strata, fresh.strata)
-    figures = result.tokens.drop(columns=["token_id", "token", "base_dimension"])
+    figures = result.tokens.drop(columns=["token_id", "token", "base_dimension", "in_clump"])
     assert figures[:225].isna().all(axis=None) and figures[225:].notna().all(axis=None)
     assert token_sentences.TIED in result.explain(0).sentences and "rejects" not in str(result.explain(0))
     assert len(result.tokens.query("rejects_manifold")) == len(result.families()) > 0

@@ -1,4 +1,7 @@
+import json
+
 import numpy as np
+import pandas as pd
 import pytest
 import skdim
 import torch
@@ -64,5 +67,67 @@ def test_mambas_layers_count_from_its_embedding(tmp_path):
         first = network.embeddings(ids)
         expected = [first, network.layers[0](first), network(ids).last_hidden_state]
     for layer, states in enumerate(expected):
+        found = tg.load(tmp_path, layer=layer, text=written(tmp_path, ["xyzxy"])).points
+        np.testing.assert_allclose(found, states[0, 1:], atol=1e-5)
+
+
+def test_a_string_and_a_list_of_texts_are_run_as_a_file_is_and_each_alone(model, tmp_path):
+    from_file = tg.layers(model, written(tmp_path, WORDS))
+    pd.testing.assert_frame_equal(tg.layers(model, " ".join(WORDS)), from_file)
+    halves = [WORDS[:200], WORDS[200:]]
+    table = tg.layers(model, [" ".join(halves[0]), "", " ".join(halves[1])])
+    points = np.vstack([tg.load(model, layer=3, text=written(tmp_path, half)).points for half in halves])
+    assert table.mle[3] == pytest.approx(skdim.id.MLE().fit(points.astype(float), n_neighbors=20).dimension_, rel=1e-6)
+    assert table.mle[3] != pytest.approx(from_file.mle[3], rel=1e-3)
+    with pytest.raises(FileNotFoundError):
+        tg.layers(model, "no such story.txt")
+
+
+def test_the_plot_the_paragraph_and_the_json_are_of_the_table(model, tmp_path, capsys):
+    table = tg.layers(model, text := written(tmp_path, WORDS[:300]), seed=5)
+    lines = table.plot().get_lines()
+    np.testing.assert_array_equal([line.get_ydata() for line in lines], table[["dimension", "twonn", "mle"]].T)
+    assert len(table.plot(x="layer", y="overlap").get_lines()) == 1  # pandas' own
+    command = ["layers", str(model), "--text", str(text), "--seed", "5", "--json", "--plot", str(tmp_path / "a.svg")]
+    assert main(command) == 0
+    printed = json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
+    pd.testing.assert_frame_equal(pd.DataFrame(printed["layers"]), pd.DataFrame(table))
+    assert printed["methods"] == table.methods() and str(model.parent) not in table.methods()
+    assert "<svg" in (tmp_path / "a.svg").read_text() and main(command) == 1
+
+
+def test_every_layer_is_taken_before_the_final_norm_and_by_one_distance(tmp_path):
+    torch.manual_seed(0)
+    network = transformers.GPT2Model(transformers.GPT2Config(vocab_size=600, n_embd=64, n_layer=2, n_head=2))
+    with torch.no_grad():
+        network.wte.weight *= torch.randn(600, 1).mul(0.7).exp() * 10
+        network.h[0].mlp.c_proj.weight *= 1000  # whose outputs have even lengths
+        for weight in (*network.h[1].attn.c_proj.parameters(), *network.h[1].mlp.c_proj.parameters()):
+            weight.zero_()
+        network.ln_f.weight.copy_(torch.randn(64).exp())
+    folder = save_tiny_bert(tmp_path / "bert", " ".join(WORDS))
+    (folder / "model.safetensors").unlink()
+    network.save_pretrained(folder)
+    table = tg.layers(folder, text := written(tmp_path, WORDS))
+    assert table.overlap[2] == 1 and table.twonn[2] == table.twonn[1]
+    alone = [tg.load(folder, layer=layer, text=text) for layer in (0, 1)]
+    assert [tg.fibertest(each).summary["metric"] for each in alone] == ["angle", "euclidean"]
+    assert table.dimension[1] == pytest.approx(tg.fibertest(alone[1], metric="angle").summary["fiber_median"])
+
+
+def test_a_skipped_block_leaves_the_state_as_it_was(tmp_path):
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2, "num_key_value_heads": 2}
+    ends = {"bos_token_id": 599, "eos_token_id": 599, "pad_token_id": 599}
+    words = {**sizes, **ends, "vocab_size": 600, "num_hidden_layers": 3, "cross_attention_layers": [1]}
+    pictures = {"hidden_size": 16, "intermediate_size": 16, "attention_heads": 2, "vision_output_dim": 32}
+    pictures |= {"num_hidden_layers": 2, "num_global_layers": 1, "intermediate_layers_indices": [0], "image_size": 28}
+    network = transformers.MllamaModel(transformers.MllamaConfig(vision_config=pictures, text_config=words)).eval()
+    network.save_pretrained(tmp_path)
+    tokenizer(starts_with_end=True).save_pretrained(tmp_path)
+    with torch.no_grad():
+        ran = network.language_model(
+            torch.tensor([tokenizer(starts_with_end=True)("xyzxy").input_ids]), output_hidden_states=True
+        )
+    for layer, states in enumerate([*ran.hidden_states[:2], ran.hidden_states[1], ran.last_hidden_state]):
         found = tg.load(tmp_path, layer=layer, text=written(tmp_path, ["xyzxy"])).points
         np.testing.assert_allclose(found, states[0, 1:], atol=1e-5)

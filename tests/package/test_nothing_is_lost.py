@@ -9,6 +9,7 @@ import shutil
 import signal
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ import pytest
 import tokengeo as tg
 from tokengeo.cli import main
 from tokengeo.core.probing.local import LocalModel
+from tokengeo.storage import results
 from tokengeo.storage.hashing import digest
 
 POINTS = np.random.default_rng(0).normal(size=(60, 3))
@@ -229,3 +231,19 @@ def test_our_files_in_a_models_folder_lock_no_run_out(result, run, tiny_gpt2, tm
     revision = digest([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files])
     folder = as_unfinished_format_1(run, tmp_path / "run", model=str(model.resolve()), revision=revision)
     assert tg.probe(model, tokens=range(6), m=2, out=folder).texts == run.texts
+
+
+def test_of_two_saves_at_once_the_second_waits_and_is_refused(result, tmp_path, monkeypatch):
+    other = tg.fibertest(tg.shapes.disk(400).points)
+    write_table, second = results._write_table, []
+
+    def let_the_other_in(*arguments):
+        if not second:
+            second.append(pool.submit(other.save, tmp_path))
+            wait(second, timeout=0.5)
+        return write_table(*arguments)
+
+    monkeypatch.setattr(results, "_write_table", let_the_other_in)
+    with ThreadPoolExecutor(1) as pool:
+        result.save(tmp_path)
+    assert isinstance(second[0].exception(), FileExistsError) and tg.load_result(tmp_path).summary == result.summary

@@ -34,7 +34,7 @@ def test_the_command_and_python_score_directions_on_the_rounded_points(tmp_path,
 def test_a_remembered_answer_is_the_same_and_is_not_computed_again(settings, monkeypatch):
     points = shapes.pin(2000).points[[*range(2000), 5, 5]]
     fresh, _ = tg.fibertest(points, **settings), tg.fibertest(points, remember=True, **settings)
-    monkeypatch.setattr(core, "nearest_kept", None)
+    monkeypatch.setattr(core, "measured", None)
     again = tg.fibertest(points, remember=True, **settings)
     assert again.summary == fresh.summary and again.tokens.equals(fresh.tokens) and again.strata.equals(fresh.strata)
     assert np.array_equal(again.radii, fresh.radii) and np.array_equal(again.neighbour_ids, fresh.neighbour_ids)
@@ -112,11 +112,11 @@ def test_an_early_result_with_few_labels_gives_a_texts_own_tokens(tiny_gpt2, tmp
     assert early.for_text("a b\n").text.tolist() == ["a", " ", "b", "\n"]
 
 
-@pytest.mark.parametrize("number", [1, 2, 3, 4])
+@pytest.mark.parametrize("number", [1, 2, 3, 4, 5])
 def test_every_stored_format_has_todays_keys_and_loses_none_of_its_own(number, tmp_path):
-    today = tg.fibertest(shapes.disk(400).points)
     folder = shutil.copytree(STORED / f"result-{number}", tmp_path / "old")
     stored = json.loads((folder / "summary.json").read_text())
+    today = tg.fibertest(shapes.disk(400).points, stored["method"])
     old = tg.load_result(folder)
     assert old.summary.keys() >= today.summary.keys() and list(old.tokens) == list(today.tokens)
     assert all(old.summary[key] == stored[key] for key in stored.keys() - {"files", "format_version"})

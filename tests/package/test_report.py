@@ -1,6 +1,7 @@
 """The report's findings, and the commands that answer questions."""
 
 import html
+import re
 import shlex
 import shutil
 import subprocess
@@ -39,25 +40,46 @@ def with_clump_and_island():
 def test_each_check_agrees_with_a_whole_test_of_the_changed_points():
     points = with_clump_and_island()
     result = tg.fibertest(points)
-    found, rejected = robustness.checked(result, result.cloud), result.tokens.rejects_manifold
-    for trial, options in (found.rounded, {"precision": "bfloat16"}), (found.cosine, {"metric": "cosine"}):
+    found, rejected = robustness.checked(result, result.cloud), result.rejected.token_id
+    for trial, options in (found.rounded, {"precision": "bfloat16"}), (found.other_distance, {"metric": "euclidean"}):
         whole = tg.fibertest(points, **options)
-        assert (trial.tried, trial.rejected) == (rejected.sum(), (rejected & whole.tokens.rejects_manifold).sum())
+        assert (trial.tried, trial.rejected) == (len(rejected), sorted({*rejected} & {*whole.rejected.token_id}))
         assert trial.dimensions[1] == pytest.approx(whole.summary["fiber_median"], rel=0.05)
-    assert (found.rounded.clump, found.cosine.clump, found.featureless.clump) == (60, 0, 0)
+    assert (found.rounded.clump, found.featureless.clump) == (60, 0)
 
-    peer = np.random.default_rng(1).multivariate_normal(np.zeros(64), np.cov(points[60:].T), 3040)
-    assert found.featureless.dimensions[1] == pytest.approx(tg.fibertest(peer).summary["fiber_median"], rel=0.03)
-    assert found.featureless.rejected == 0 and found.featureless.tried * rejected.mean() >= 5
+    random = np.random.default_rng(1)
+    gaussian = random.multivariate_normal(np.zeros(64), np.cov(points[60:].T), 3040)
+    for control, peer in (found.featureless, gaussian), (found.same_lengths, random.normal(size=(3040, 64))):
+        by_angle = tg.fibertest(peer, metric="angle").summary["fiber_median"]
+        assert control.dimensions[1] == pytest.approx(by_angle, rel=0.03)
+        assert not control.rejected and control.tried * len(rejected) / 3040 >= 5
+
+
+def test_the_control_with_the_same_lengths_shows_a_dimension_that_they_decide():
+    random = np.random.default_rng(0)
+    result = tg.fibertest(random.normal(size=(2000, 384)) * random.lognormal(0, 0.2, (2000, 1)), metric="euclidean")
+    found, ours = robustness.checked(result, result.cloud), result.summary["fiber_median"]
+    assert found.same_lengths.dimensions[1] == pytest.approx(ours, rel=0.1)
+    assert found.featureless.dimensions[1] > 2 * ours
+
+
+def test_the_report_names_the_points_that_both_distances_reject(tmp_path):
+    results = [tg.fibertest(with_clump_and_island(), metric=metric) for metric in ("angle", "euclidean")]
+    by_angle, euclidean = ({*each.rejected.token} for each in results)
+    listed = results[0].to_html(tmp_path / "a.html").read_text().split('"under-both"')[1].split("</details>")[0]
+    assert {*re.findall(r'token">(\d+)<', listed)} == by_angle & euclidean != by_angle
 
 
 def test_a_finding_is_said_to_hold_only_if_it_does():
-    def titles(points):
-        result = tg.fibertest(points)
+    def titles(points, **options):
+        result = tg.fibertest(points, **options)
         return list(conclusions.under_checks(result, robustness.checked(result, result.cloud)))
 
-    clump, rejections, _ = titles(with_clump_and_island())
-    assert clump.endswith("holds after rounding, but does not hold by angle.") and rejections.endswith("holds.")
+    assert titles(with_clump_and_island())[0] == "The clump holds after rounding."
+    assert titles(tg.shapes.pin(3000).points)[0] == "The list of rejections holds."
+    with_the_clump = titles(with_clump_and_island(), metric="euclidean", keep_hubs=True)
+    assert with_the_clump[1] == "Random points give such rejections too."
+    assert with_the_clump[2].endswith("holds after rounding, but does not hold by angle.")
     assert "rounding" not in titles(sheet_and_island() + 1000)[0]  # which ties every radius
     noise = tg.fibertest(np.random.default_rng(0).normal(size=(500, 1536)))
     assert robustness.checked(noise, noise.cloud).featureless.dimensions[1] == pytest.approx(
@@ -149,7 +171,7 @@ def test_the_hubs_command_lists_the_clump_that_exclude_removes(tmp_path, capsys)
     *rows, last = capsys.readouterr().out.splitlines()[2:]
     assert {int(row.split()[0]) for row in rows if " yes " in row} == set(range(1500, 1512)) and len(rows) == 14
     assert "12 tokens" in last
-    assert main(["fibertest", str(path), "--out", str(tmp_path / "out")]) == 0
+    assert main(["fibertest", str(path), "--exclude", "hubs", "--out", str(tmp_path / "out")]) == 0
     assert pd.read_csv(tmp_path / "out" / "tokens.csv").token_id.tolist() == list(range(1500))
 
 

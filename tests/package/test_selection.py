@@ -13,7 +13,7 @@ SPHERE = shapes.sphere(1500, 200).points
 
 def test_a_clump_of_zeros_does_not_stop_the_cosine_metric():
     points = np.vstack([np.zeros((20, 201)), SPHERE])
-    assert tg.fibertest(points, metric="cosine", tokens=[25]).summary["exclude"] == list(range(20))
+    assert tg.fibertest(points, metric="cosine").tokens.score.isna().tolist() == [True] * 20 + [False] * 1500
 
 
 @pytest.mark.parametrize("dropped", [range(3), range(0, 900, 3)])

@@ -69,3 +69,11 @@ def test_a_result_of_format_4():
     assert result.tokens.rejects_manifold.tolist() == [False, False, pd.NA, False]
     assert result.tokens.score[3] == result.tokens.score[0] and result.summary["duplicates"] == 1
     assert "no verdict" in str(result.explain("on a grid"))
+
+
+def test_a_result_of_format_5():
+    result = tg.load_result(STORED / "result-5")
+    assert result.tokens.token.tolist() == ["=1+1", "null", "at the centre"]
+    assert result.tokens.in_clump.tolist() == [True, False, True] and result.tokens.score.isna().tolist() == [0, 0, 1]
+    assert (result.summary["metric"], result.summary["at_centre"]) == ("angle", [299])
+    assert result.explain("null").neighbours.hub.tolist() == [False] * 26

@@ -11,11 +11,11 @@ from tokengeo.data.cloud import Cloud
 from tokengeo.data.vocabulary import Tokens
 
 
-def leaves_out_hubs(exclude: Tokens, keep_hubs: bool, by_default: bool = True) -> tuple[bool, Tokens]:
+def excludes_hubs(exclude: Tokens, keep_hubs: bool) -> tuple[bool, Tokens]:
     """Whether the clump goes, and which other tokens do. Alone, `"hubs"` means the clump; in a list it is a token."""
     check_choice("keep_hubs", keep_hubs, (False, True))
     if not (isinstance(exclude, str) and exclude == "hubs"):
-        return by_default and not keep_hubs, exclude
+        return False, exclude
     if keep_hubs:
         raise ValueError("keep_hubs=True and exclude='hubs' contradict each other. Give one of them.")
     return True, ()
@@ -32,7 +32,7 @@ def select(
     tested = np.setdiff1d(asked, dropped)
     lost = np.intersect1d(asked, dropped)
     names = first_few([f"{cloud.labels[row]!r} (id {cloud.token_ids[row]})" for row in lost], 5)
-    remedy = "To test a hub, give keep_hubs=True." if np.isin(lost, hubs).any() else "Check both lists."
+    remedy = "To keep a hub, give keep_hubs=True." if np.isin(lost, hubs).any() else "Check both lists."
     if not len(tested):
         raise ValueError(f"No token is left to test{f', without {names}' if names else ''}. {remedy}")
     if tokens is not None and len(lost):

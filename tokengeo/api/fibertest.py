@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from tokengeo._version import __version__
 from tokengeo.core.detectors import verdicts
-from tokengeo.core.detectors.curves import SMALLEST_RADIUS, SMALLEST_WINDOW, Strata
+from tokengeo.core.detectors.curves import SMALLEST_RADIUS, SMALLEST_WINDOW
 from tokengeo.core.fibertest import Outcome
 from tokengeo.core.methods import FEWEST_POINTS, PAPERS_RANKS, POINTS_PER_RANK, Method, Paper, checked_method
 from tokengeo.core.support.blocks import row_blocks
@@ -21,13 +22,13 @@ from tokengeo.sources.options import suggesting_names
 from tokengeo.storage import remembered
 from tokengeo.storage.hashing import fingerprint
 
-from .choosing import leaves_out_hubs, select
+from .choosing import excludes_hubs, select
 from .result import Result
 
 NO_TOKENIZER = "There was no tokenizer, so the rows go by their numbers, and any rows of padding were tested too."
 WHY_UNJUDGED = {
-    "calibrated": "have tied radii, as a grid gives, or values saved with too few digits. The test needs a random "
-    "sample: save more digits, or add noise as large as the grid's step",
+    "calibrated": "have tied radii, as a grid gives, or values saved with too few digits, or many rough copies of "
+    "each row. The test needs a random sample: save more digits, drop the copies, or add noise as large as the step",
     "paper": f"have all their neighbours within {SMALLEST_RADIUS}, which the paper's method skips. Use the calibrated "
     "method, which has no such limit",
 }
@@ -49,7 +50,7 @@ def fibertest(
     tokens: Tokens | None = None,
     sample: int | None = None,
     seed: int = 0,
-    metric: str = "euclidean",
+    metric: str = "auto",
     remember: bool = False,
     **options: Any,
 ) -> Result:
@@ -61,8 +62,9 @@ def fibertest(
 
     Args:
         source: Anything that `load` takes, or the result of `probe`.
-        method: `"calibrated"` keeps its false-alarm rate on a flat, evenly sampled piece. It leaves out the clump of
-            hubs, and counts equal rows once. `"paper"` is the manifold paper's whole recipe, which does neither.
+        method: `"calibrated"` keeps its false-alarm rate on a flat, evenly sampled piece. It counts copies of a row
+            once, and sets the clump of hubs apart: those are tested, but are no other point's neighbours.
+            `"paper"` is the manifold paper's whole recipe, which does neither.
         alpha: The significance level, over all tested points together.
         ranks: The first neighbour rank to use, and one past the last. By default 10 and 200, but the calibrated
             method stops at a tenth of the points.
@@ -70,14 +72,15 @@ def fibertest(
         max_strata: The most strata at one point, for the paper's method. The calibrated one always allows three.
         precision: `"stored"`, `"bfloat16"` or `"float16"`. By default the paper's method rounds a model's
             weights to bfloat16, which its tables depend on, and everything else stays as stored.
-        exclude: More tokens to remove, both as tested points and as neighbours, by text or id. `"hubs"` removes the
-            clump under the paper's method too.
+        exclude: Tokens to remove, both as tested points and as neighbours, by text or id; or `"hubs"` for the clump.
         device: `"auto"`, `"cpu"` or `"cuda"`.
-        keep_hubs: Leave the clump in.
+        keep_hubs: Count the clump among every point's neighbours.
         tokens: Test these texts or ids only, against all points. Holm then corrects over these alone.
         sample: Test this many random tokens, in the same way.
         seed: For `sample`.
-        metric: `"euclidean"` or `"cosine"`; see `neighbours`.
+        metric: `"euclidean"`; `"cosine"`, as in `neighbours`; or `"angle"`, which is the cosine about the points'
+            mean. `"auto"` is `"angle"` where points near that mean fill over a fifth of the Euclidean neighbourhoods.
+            Elsewhere, and under the paper's method, it is `"euclidean"`.
         remember: Keep the whole answer in the cache, and not only the neighbours, so that the same call is instant.
         **options: Passed to `load`.
 
@@ -94,24 +97,28 @@ def fibertest(
     """
     test = checked_method(method, alpha, ranks, window, max_strata, metric)
     check_choice("precision", precision, (None, *PRECISIONS))
-    without_hubs, exclude = leaves_out_hubs(exclude, keep_hubs, test.leaves_out_clump)
+    without_hubs, exclude = excludes_hubs(exclude, keep_hubs)
     cloud = load(source, device=device, **options)
     check_orientation(cloud.points.shape, FEWEST_POINTS if test.fits_ranks else test.ranks[1])
     _check_spread(cloud)
     precision = precision or _usual_precision(cloud, test)
     clump = remembered.find_clump(cloud.points)
     chosen = select(cloud, tokens, exclude, clump.rows if without_hubs else clump.rows[:0], sample, seed)
-    hubs_left_in = len(np.setdiff1d(clump.rows, chosen.dropped))
+    if sets_apart := test.sets_clump_apart and not keep_hubs:
+        chosen = replace(chosen, apart=np.setdiff1d(clump.rows, chosen.dropped))
+    hubs_left_in = 0 if sets_apart else len(np.setdiff1d(clump.rows, chosen.dropped))
 
     found = remembered.examined(cloud, precision, chosen, test, device, hubs_left_in, remember)
 
-    test = test.for_count(found.counted)
-    _check_judged(found.strata, test)
+    test = replace(test, ranks=(test.ranks[0], found.radii.shape[1]), metric=found.distance.metric)
+    _check_judged(found.strata.score[~np.isin(chosen.tested, [*chosen.apart, *found.distance.at_centre])], test)
     cautions = list(_cautions(found, test, hubs_left_in, max_strata))
     for caution in cautions:
         warnings.warn(caution, stacklevel=3)
     labels = pd.Series(cloud.labels, cloud.token_ids)
     strata, table = found.tables(labels.iloc[chosen.tested], alpha)
+    if test.sets_clump_apart:
+        table["in_clump"] = np.isin(chosen.tested, clump.rows)
     if cloud.occurrences is not None:
         table = table.join(cloud.occurrences.iloc[chosen.tested].reset_index(drop=True))
     lacks_tokenizer = cloud.kind.is_embedding and cloud.vocabulary.is_numbered
@@ -124,10 +131,13 @@ def fibertest(
         window=test.window,
         max_strata=test.max_strata,
         metric=test.metric,
+        crowding=None if np.isnan(found.distance.crowding) else found.distance.crowding,
+        at_centre=cloud.token_ids[found.distance.at_centre].tolist(),
         points=len(cloud.points) - len(chosen.dropped),
         duplicates=len(cloud.points) - len(chosen.dropped) - found.counted,
         exclude=cloud.token_ids[chosen.dropped].tolist(),
         exclude_rule="hubs" if without_hubs else None,
+        hubs_apart=sets_apart and not without_hubs,
         hubs=cloud.token_ids[clump.rows].tolist(),
         fringe=cloud.token_ids[clump.fringe].tolist(),
         warnings=cautions + ([NO_TOKENIZER] if lacks_tokenizer else []),
@@ -171,7 +181,7 @@ def find_strata(
     ranks = (PAPERS_RANKS[0], len(curve)) if ranks is None else ranks
     test = checked_method(method, alpha, ranks, window, max_strata, "euclidean").for_count(len(curve))
     found = test.find_strata(curve[None, : test.ranks[1]])
-    _check_judged(found, test)
+    _check_judged(found.score, test)
     columns = {"first_rank": found.first_rank, "radius": curve[found.first_rank], "dimension": found.dimension}
     columns |= {"p": found.p, "rises": found.rose}
     return pd.DataFrame({name: values[found.first_rank >= 0] for name, values in columns.items()})
@@ -205,10 +215,10 @@ def _holm_family(found: Outcome, method: Method, strata: int) -> str:
     return f"the {strata:,} strata of {tokens}" if isinstance(method, Paper) else tokens
 
 
-def _check_judged(strata: Strata, method: Method) -> None:
+def _check_judged(scores: np.ndarray, method: Method) -> None:
     """Rounding ties radii first where the points are densest, so those that remain would be no fair sample."""
-    tested = len(strata.score)
-    if (unjudged := np.isnan(strata.score).sum()) > method.most_unjudged(tested):
+    tested = len(scores)
+    if (unjudged := np.isnan(scores).sum()) > method.most_unjudged(tested):
         cause = WHY_UNJUDGED[method.name]
         raise ValueError(f"No verdict can be given at {unjudged:,} of {tested:,} points. They {cause}.")
 

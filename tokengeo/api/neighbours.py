@@ -16,7 +16,7 @@ from tokengeo.sources.loading import load
 from tokengeo.sources.options import suggesting_names
 from tokengeo.storage import remembered
 
-from .choosing import leaves_out_hubs, select
+from .choosing import excludes_hubs, select
 
 
 @suggesting_names
@@ -87,7 +87,7 @@ def hubs(
 
     Returns:
         A table of `token_id`, `token`, `share` and `hub`, the largest share first. `hub` says whether the token is in
-        the clump, which `fibertest` leaves out. `attrs["hubs"]` has all the clump's ids.
+        the clump, which `fibertest` sets apart. `attrs["hubs"]` has all the clump's ids.
 
     Example:
         >>> points = tg.shapes.gaussian(2000, dimension=100).points
@@ -102,8 +102,7 @@ def hubs(
     count = len(cloud.points)
     if k >= count:
         raise ValueError(f"k={k} needs more than {k} points, but there are {count}. Lower k.")
-    # 300 are what `fibertest` will need to strike the clump out.
-    near = remembered.neighbours(cloud.points, k + 1, np.arange(count), metric, device, at_least=300)
+    near = remembered.counter(device)(cloud.points, k + 1, np.arange(count), metric)
     share = np.bincount(near.ids[:, 1:].ravel(), minlength=count) / count
     picked = remembered.find_clump(stored.points).rows
     rows = np.argsort(-share, kind="stable")[:top]
@@ -156,8 +155,8 @@ def directions(
     k = check_count("k", k, 2)
     cloud = load(source, device=device, **options)
     check_orientation(cloud.points.shape, k + 1)
-    without_hubs, exclude = leaves_out_hubs(exclude, keep_hubs)
-    left_out = remembered.find_clump(cloud.points).rows if without_hubs else np.arange(0)
+    _, exclude = excludes_hubs(exclude, keep_hubs)
+    left_out = np.arange(0) if keep_hubs else remembered.find_clump(cloud.points).rows
     chosen = select(cloud, tokens, exclude, left_out, sample, seed)
     distinct, places = once_each(cloud.points, chosen, "euclidean")
     if k >= (count := len(cloud.points) - len(distinct.dropped)):

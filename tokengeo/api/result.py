@@ -23,6 +23,7 @@ class Result(ResultData):
         summary: The row of Table 1, with the source, the settings and the package's version.
         strata: A row per token and stratum.
         tokens: A row per token.
+        rejected: Those of its rows that reject, outside a clump that was set apart. The least p comes first.
         radii: The curves that were tested, in the order of `tokens`.
         neighbour_ids: The token at each of those radii.
         labels: The label of every point of the source, tested or not, by token id.

@@ -29,7 +29,7 @@ class Comparison:
         tokens: A row per `text` judged in both, with the columns of each `Result.tokens`, ending in `_a` and `_b`.
             `overlap` is the share of its 10 nearest neighbours that it has in both, and `wide_overlap` that of its
             100 nearest, or of half the tested ranks if that is less. Only tokens that both have count as neighbours.
-        summary: Each one's `model` and `method`; how many tokens are `shared`, and how many were passed over as
+        summary: Each one's `model`, `method` and `metric`; how many tokens are `shared`, and how many passed over as
             `ambiguous`; whether they were matched `by_row`, for want of labels; the mean `overlap`; the shared ones
             that reject (`rejected_a`, `rejected_b`, `rejected_both`); the count `expected_by_chance`, with its
             hypergeometric `p`; `jaccard`; and Spearman's `fiber_correlation` and `base_correlation`. A figure that
@@ -49,6 +49,8 @@ class Comparison:
         said = [
             f"A is {found['model_a']}, under {found['method_a']}. B is {found['model_b']}, under {found['method_b']}."
         ]
+        if found["metric_a"] != found["metric_b"]:
+            said.append("Their distances differ, which alone changes the neighbours and most of the rejections.")
         if found["overlap"] is not None:
             said.append(
                 f"On average, {found['overlap']:.1%} of a token's {NEAREST} nearest neighbours are the same in both."
@@ -122,6 +124,8 @@ def compared(first: ResultData, second: ResultData) -> Comparison:
         "model_b": second.facts.source,
         "method_a": wording.method_of(first.facts),
         "method_b": wording.method_of(second.facts),
+        "metric_a": first.facts.method.metric,
+        "metric_b": second.facts.method.metric,
         "shared": shared,
         "ambiguous": 0 if goes_by_id else int(sum(map(sum, repeated))),
         "by_row": by_row,

@@ -71,12 +71,12 @@ def explain(result: ResultData, token: str | int) -> Explanation:
     (about,) = sentences_about(result, [token_id])
     strata = result.strata[result.strata.token_id == token_id].reset_index(drop=True)
     row = next(iter(np.flatnonzero(result.tokens.token_id == token_id).tolist()), None)
-    neighbours = _neighbours(result, row, strata)
+    neighbours = _neighbours(result, None if token_id in facts.at_centre else row, strata)
     (scores, about_scores) = _directions(result, row)
     test = f"The test was {wording.method_of(facts)}."
     said = [about.training, test, about.verdict, about.reason, about.dimensions, about_scores]
     figure = ""
-    if row is not None and result.radii is not None:
+    if not neighbours.empty and result.radii is not None:
         is_hub = np.append(False, neighbours.hub)
         figure = svg.volume_curve(result.radii[row], strata.first_rank.tolist(), strata.dimension.tolist(), is_hub)
     groups = dict(zip(GROUPS, map(names.shown, about.groups)))

@@ -49,8 +49,10 @@ def overlaps(first: ResultData, second: ResultData, pairs: pd.Series, k: int) ->
 
 
 def _no_neighbours(result: ResultData) -> list[int]:
-    """The excluded points, and equal ones, of which only the first was counted. Those have equal radii."""
-    if not result.facts.duplicates or result.radii is None:
-        return result.facts.exclude
+    """The excluded points, those set apart, and equal ones, of which only the first was counted."""
+    facts = result.facts
+    uncounted = [*facts.exclude, *facts.apart, *facts.at_centre]
+    if not facts.duplicates or result.radii is None:
+        return uncounted
     is_copy = pd.DataFrame(result.radii[:, :NEAREST]).duplicated(keep=False).to_numpy()
-    return [*result.facts.exclude, *result.tokens.token_id[is_copy]]
+    return [*uncounted, *result.tokens.token_id[is_copy]]

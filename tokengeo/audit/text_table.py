@@ -20,7 +20,7 @@ def for_text(result: ResultData, text: str) -> pd.DataFrame:
         raise ValueError(f"These points of {facts.model} have no tokenizer. Ask about one of them with explain.")
     ids, spellings = encode(facts.model, str(facts.revision), text)
     table = pd.DataFrame({"token_id": np.array(ids, np.int64), "token": pd.Series(spellings, dtype=str)})
-    tested = result.tokens.astype({"rejects_manifold": "boolean", "rejects_bundle": "boolean"})
+    tested = result.tokens.astype(dict.fromkeys(result.tokens.select_dtypes(bool), "boolean"))
     table = table.merge(tested.rename(columns={"token": "as_tested"}), "left", "token_id")
     as_tested = table.pop("as_tested")
     if (as_tested.notna() & (as_tested != table.token)).any():
@@ -33,4 +33,5 @@ def for_text(result: ResultData, text: str) -> pd.DataFrame:
     why = [wording.status(facts, token) if untested else "tested" for token, untested in zip(ids, as_tested.isna())]
     table.insert(3, "status", why)
     table.loc[as_tested.notna() & table.rejects_manifold.isna(), "status"] = "tied radii"
+    table.loc[as_tested.notna() & table.token_id.isin(facts.at_centre), "status"] = "at the centre"
     return table.rename_axis("position")

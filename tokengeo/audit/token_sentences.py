@@ -19,6 +19,7 @@ GROUPS = ("Nearest", "Just inside the change", "Just outside it")
 NEAREST, EITHER_SIDE = 6, 5  # how many neighbours those groups name
 FEWEST_HUBS = 8  # that make a step in a curve
 TIED = "It has no verdict, since its radii are tied, as they are on a grid or in rounded values."
+AT_CENTRE = "It has no verdict, since it lies at the very centre, from where it has no angle."
 BY_CLUMP = "The clump causes this rejection, so it says little about this token."
 NO_VERDICT, ORDINARY = "The test says nothing about it.", "Our checks find nothing unusual about it."
 
@@ -85,11 +86,15 @@ def sentences_about(result: ResultData, ids: Any) -> Iterator[Sentences]:
     p_values = result.tokens[["p_manifold", "p_bundle"]].to_numpy(float).tolist()
     tied = result.is_tied
     excluded = set(facts.exclude)
+    central = set(facts.at_centre)
     for token, row in zip(ids, pd.Index(result.tokens.token_id).get_indexer(ids).tolist()):
         training, advice = _training(facts, token in clump) if token in clump or token in fringe else ("", "")
         if row < 0:
             why = f"It was {'excluded' if token in excluded else 'not tested'}, so it has no verdict."
-            yield Sentences(advice or NO_VERDICT, training, "The test leaves it out." if token in clump else why)
+            yield Sentences(advice or NO_VERDICT, training, why)
+            continue
+        if token in central:
+            yield Sentences(advice or NO_VERDICT, training, AT_CENTRE, strata=by_token[token])
             continue
         own = by_token[token]
         at, reason = _strongest_boundary(own, alpha)
@@ -101,7 +106,7 @@ def sentences_about(result: ResultData, ids: Any) -> Iterator[Sentences]:
         at_clump = False
         if p_manifold < alpha and at is not None and result.neighbour_ids is not None:
             hub_ranks = np.flatnonzero([other in clump for other in result.neighbour_ids[row].tolist()])
-            if at_clump := is_at_clump(hub_ranks, own[at + 1].first_rank, facts.method):
+            if at_clump := not facts.hubs_apart and is_at_clump(hub_ranks, own[at + 1].first_rank, facts.method):
                 reason += f" The cause is the clump, which is met at rank {max(hub_ranks[0], 1)} and comes all at once."
             else:
                 reason = _own_reason(result, row, own, at)

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from itertools import chain
 
+from tokengeo.core.distance import CROWDED
 from tokengeo.data.result import ResultData
 from tokengeo.data.summary import Summary
 
 STEEPEST = 1.25  # times the number of coordinates; up to this, sampling alone explains a slope
 PAPER = "Robinson, Dey and Chiang (2025), “Token embeddings violate the manifold hypothesis”, arXiv:2504.01002"
 METHOD_NAMES = {"paper": "the paper's method", "calibrated": "the calibrated method"}
+DISTANCES = {"euclidean": "Euclidean distance", "cosine": "cosine distance", "angle": "angle about the centre"}
 DETECTORS = {
     "paper": "compares the slopes in two windows of {window} ranks by Welch's t-test",
     "calibrated": "is tokengeo's own variant, and compares the neighbours' spacings in adjacent windows by a beta test",
@@ -74,16 +76,27 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def method_of(facts: Summary) -> str:
-    """Such as "the calibrated method at α = 0.001, without the clump of 64"."""
+def method_of(facts: Summary, with_distance: bool = True) -> str:
+    """Such as "the calibrated method at α = 0.001, with the clump of 64 set apart"."""
     method = facts.method
-    metric = " with cosine distance" if method.metric == "cosine" else ""
+    metric = f" by {DISTANCES[method.metric]}," if with_distance and method.metric != "euclidean" else ""
     hubs = len({*facts.clump} & {*facts.exclude})
     parts = [f"the clump of {hubs:,}"] if hubs else []
     if others := len(facts.exclude) - hubs:
         parts.append(counted(others, "excluded token"))
     left_out = f", without {' and '.join(parts)}" if parts else ""
-    return f"{METHOD_NAMES[method.name]}{metric} at α = {method.alpha:g}{left_out}"
+    apart = f", with the clump of {len(facts.apart):,} set apart" if facts.apart else ""
+    return f"{METHOD_NAMES[method.name]}{metric} at α = {method.alpha:g}{apart}{left_out}"
+
+
+def choice_of_distance(metric: str, crowding: float | None) -> str:
+    """Why the test took its distance. Empty if it was told which."""
+    if crowding is None:
+        return ""
+    filled = f"points near the centre fill {crowding:.0%} of the Euclidean neighbourhoods"
+    if metric == "angle":
+        return f"Distance goes by angle about the centre, since {filled}. Past {CROWDED:.0%}, lengths would decide."
+    return f"Distance is Euclidean, since {filled}. Past {CROWDED:.0%}, it would go by angle about the centre."
 
 
 def methods(facts: Summary) -> str:
@@ -93,14 +106,17 @@ def methods(facts: Summary) -> str:
     revision = f" at revision {facts.revision}" if facts.revision else ""
     revision += f", served in {facts.served_precision} precision" if facts.served_precision else ""
     sampled = "" if facts.sample_seed is None else f" (a random sample, with seed {facts.sample_seed})"
+    choice = choice_of_distance(method.metric, facts.crowding)
+    distance = "" if choice else f" by {DISTANCES[method.metric]}"
+    apart = " Points of the clump were tested against all, and the others without them." if facts.apart else ""
     return (
         f"We tested the manifold and fiber bundle hypotheses at {facts.tokens:,} of the {facts.size:,} points of "
         f"{facts.source}{revision} ({facts.kind}, {facts.latent_dimension:,} coordinates, {facts.precision} "
-        f"precision){sampled}. Around each we counted the exact neighbours of ranks {low} to {high - 1} by "
-        f"{method.metric.replace('eucl', 'Eucl')} distance, and looked for changes in the slope of log count against "
-        f"log radius, with at most {method.max_strata} strata. We used {method_of(facts)}. It "
-        f"{DETECTORS[method.name].format(window=method.window)}. Holm's correction ran over {facts.holm_family}. "
-        f"The test follows {PAPER}, as implemented in tokengeo {facts.version}."
+        f"precision){sampled}. {choice and f'{choice} '}Around each point we counted the exact neighbours of ranks "
+        f"{low} to {high - 1}{distance}, and looked for changes in the slope of log count against log radius, with at "
+        f"most {method.max_strata} strata. We used {method_of(facts, with_distance=False)}. It "
+        f"{DETECTORS[method.name].format(window=method.window)}.{apart} Holm's correction ran over "
+        f"{facts.holm_family}. The test follows {PAPER}, as implemented in tokengeo {facts.version}."
     )
 
 
@@ -117,23 +133,31 @@ def overview(result: ResultData) -> Iterator[str]:
     method = facts.method
     settings = f"method {method.name}, precision {facts.precision}, alpha {method.alpha:g}"
     yield f"{settings}, Holm over {facts.holm_family}"
+    if choice := choice_of_distance(method.metric, facts.crowding):
+        yield choice
+    elif method.metric != "euclidean":
+        yield f"by {DISTANCES[method.metric]}"
     if facts.hubs is not None:
-        yield f"hubs {'left out' if facts.exclude_rule else 'left in'}: {len(facts.hubs):,}"
+        treatment = "left out" if facts.exclude_rule else "set apart" if facts.hubs_apart else "left in"
+        yield f"hubs {treatment}: {len(facts.hubs):,}"
     yield from uncounted(result)
-    yield f"manifold rejections: {facts.manifold_rejects:,} in {facts.manifold_tokens:,} tokens"
+    outside = f", {len(result.rejected):,} of them outside the clump" if facts.apart and facts.manifold_tokens else ""
+    yield f"manifold rejections: {facts.manifold_rejects:,} in {facts.manifold_tokens:,} tokens{outside}"
     yield f"bundle rejections: {facts.fiber_rejects:,} fiber, {facts.base_rejects:,} base"
     medians = {"fiber": facts.fiber_median, "base": facts.base_median}
     known = [f"{median:.1f} {name}" for name, median in medians.items() if median is not None]
     yield f"median dimension: {', '.join(known) or 'none'}"
-    if strongest := list(result.tokens[result.tokens.rejects_manifold].nsmallest(5, "p_manifold").token):
+    if strongest := list(result.rejected.token[:5]):
         yield f"least p at: {', '.join(map(repr, strongest))}"
 
 
 def uncounted(result: ResultData) -> Iterator[str]:
-    if tied := result.is_tied.sum():
+    if central := result.tokens.token_id.isin(result.facts.at_centre).sum():
+        yield f"There is no verdict at {counted(central, 'point')} at the very centre, from where there is no angle."
+    if tied := result.is_tied.sum() - central:
         yield f"There is no verdict at {counted(tied, 'other token')} with tied radii."
     if copies := result.facts.duplicates:
-        yield f"Equal rows were counted once, which gives {counted(copies, 'duplicate')} the verdict of an earlier row."
+        yield f"Rows that are all but equal count once, so {counted(copies, 'duplicate')} took an earlier verdict."
 
 
 def status(facts: Summary, token_id: int) -> str:

@@ -24,6 +24,7 @@ def under_both_methods(
     if beside_paper and not isinstance(result.facts.method, Paper):
         # The paper's windows need more ranks than ours, and its radii a larger unit.
         with suppress(ValueError), warnings.catch_warnings(action="ignore"):
-            arguments.update(method="paper", exclude=[], keep_hubs=False)
+            metric = "cosine" if result.facts.method.metric == "cosine" else "euclidean"
+            arguments.update(method="paper", exclude=[], keep_hubs=False, metric=metric)
             return result, tg.fibertest(cloud, **arguments)
     return result, None

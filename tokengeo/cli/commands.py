@@ -1,20 +1,25 @@
 """What each command does, and prints."""
 
+import json
 import textwrap
 from pathlib import Path
 from typing import Any
 
 import tokengeo as tg
+from tokengeo.api.compare import metrics_to_match
 from tokengeo.audit import wording
 from tokengeo.audit.report import conclusions, document, maps, passages
 from tokengeo.data.cloud import Kind
 from tokengeo.data.spelling import Spelling, visible
 from tokengeo.data.vocabulary import Vocabulary
+from tokengeo.storage.files import atomic
 from tokengeo.storage.results import check_destination
 
 from .both_methods import under_both_methods
 from .explain import run_explain as run_explain
 from .printing import print_table
+
+PLOT_KINDS = (".png", ".svg", ".pdf")
 
 
 def run_fibertest(out: Path | None = None, curves: bool = True, replace: bool = False, **arguments: Any) -> None:
@@ -39,7 +44,7 @@ def run_hubs(top: int = 20, k: int = 100, metric: str = "euclidean", device: str
     print(f"The share of tokens that have each among their {k:,} nearest:")
     print_table(["id", "share", "hub", "token"], [[*row, name] for row, name in zip(rows, names.shown(table.token_id))])
     if picked := table.attrs["hubs"]:
-        print(f"The clump has {wording.counted(len(picked), 'token')}, which the test leaves out.")
+        print(f"The clump has {wording.counted(len(picked), 'token')}, which the test sets apart.")
     else:
         print("No clump of hubs stands out.")
 
@@ -50,7 +55,7 @@ def run_report(
     document.check_destination(out.expanduser())  # now, rather than after the counting
     if tsne:
         maps.tsne_versions()
-    parts = [document.Part(*under_both_methods(each, **arguments)) for each in (source, other) if each is not None]
+    parts = _side_by_side([each for each in (source, other) if each is not None], **arguments)
     path = document.write_report(out, parts, tsne, quote)
     for result, _ in parts:
         shown = result if quote else passages.without_passages(result)
@@ -59,7 +64,8 @@ def run_report(
             print(textwrap.fill(f"{question} {answer}", 100, break_on_hyphens=False), end="\n\n")
             if question == conclusions.QUESTIONS[-1] and (command := conclusions.next_command(result)):
                 print(f"    {command}\n")
-        for sentence in wording.uncounted(result):
+        choice = wording.choice_of_distance(result.facts.method.metric, result.facts.crowding)
+        for sentence in filter(None, [choice, *wording.uncounted(result)]):
             print(sentence)
         if shown is not result:
             print(passages.NOTICE, "--quote puts them in.")
@@ -69,14 +75,36 @@ def run_report(
 
 
 def run_compare(source: str, other: str, **arguments: Any) -> None:
-    print(tg.compare(*(under_both_methods(each, beside_paper=False, **arguments)[0] for each in (source, other))))
+    print(tg.compare(*(part.result for part in _side_by_side([source, other], beside_paper=False, **arguments))))
 
 
-def run_layers(**arguments: Any) -> None:
+def _side_by_side(sources: list[str], **arguments: Any) -> list[document.Part]:
+    """Each source under both methods, and all by one distance."""
+    parts = [document.Part(*under_both_methods(source, **arguments)) for source in sources]
+    for at, metric in metrics_to_match(sources, [part.result for part in parts]).items():
+        arguments["metric"] = metric
+        parts[at] = document.Part(*under_both_methods(sources[at], **arguments))
+    return parts
+
+
+def run_layers(text: str, plot: Path | None = None, as_json: bool = False, **arguments: Any) -> None:
+    if plot and (plot.suffix not in PLOT_KINDS or plot.expanduser().exists()):  # now, rather than after the run
+        raise ValueError(f"--plot takes a new file that ends in one of {', '.join(PLOT_KINDS)}, and not {plot}.")
+    table = tg.layers(text=Path(text), **arguments)
+    if plot:
+        from matplotlib.figure import Figure
+
+        with atomic(plot.expanduser()) as draft:
+            table.plot(ax=Figure(layout="constrained").subplots()).figure.savefig(draft, format=plot.suffix[1:])
+    if as_json:
+        rows = table.astype(object).where(table.notna(), None).to_dict("records")
+        print(json.dumps({**table.attrs, "methods": table.methods(), "layers": rows}, indent=2))
+        return
     formats = dict.fromkeys(["dimension", "twonn", "mle"], "{:.1f}".format) | {"overlap": "{:.0%}".format}
-    print(tg.layers(**arguments).to_string(index=False, formatters=formats, na_rep=""))
+    print(table.to_string(index=False, formatters=formats, na_rep=""))
     print("dimension, twonn and mle are three estimates of the dimension, with each distinct token counted once.")
     print("overlap is the share of a token's 10 nearest neighbours that it also had in the layer before.")
+    print(table.choice_of_distance())
 
 
 def run_undertrained(**arguments: Any) -> None:

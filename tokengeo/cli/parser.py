@@ -36,6 +36,7 @@ NOTES = {
 }
 SOURCE = "a hub name, an alias, a model folder, a GGUF file, a probe run or a file of points"
 MODEL = "a hub name, an alias or a model folder"
+METRIC = "default: auto, which goes by angle about the centre where the points' lengths would decide"
 TOKENS = """ids such as 3,14,100:200, or one token's text; give it again for more. The text 13 is '"13"'"""
 
 
@@ -63,7 +64,7 @@ class Exclude(argparse.Action):
     def __call__(self, parser: Any, namespace: Any, text: Any, option_string: str | None = None) -> None:
         earlier = getattr(namespace, self.dest, [])
         if earlier and "hubs" in (text, earlier):
-            parser.error("--exclude takes either hubs or tokens. The default method leaves out the hubs anyway.")
+            parser.error("--exclude takes either hubs or tokens.")
         try:
             setattr(namespace, self.dest, "hubs" if text == "hubs" else earlier + ids_or_text(text))
         except ValueError:
@@ -123,6 +124,7 @@ def parser() -> argparse.ArgumentParser:
     hubs.add_argument("source", help=SOURCE)
     hubs.add_argument("--top", type=int, metavar="N", help="how many to list (default: 20)")
     hubs.add_argument("--k", type=int, help="the size of a neighbourhood (default: 100)")
+    hubs.add_argument("--metric", choices=["euclidean", "cosine"], help="default: euclidean")
     test.add_argument("source", help=SOURCE)
     test.add_argument("--out", type=Path, metavar="DIR", help="the folder for the tables, the summary and the curves")
     test.add_argument("--no-curves", dest="curves", action="store_false", help="save 2 kB less for each token")
@@ -132,6 +134,9 @@ def parser() -> argparse.ArgumentParser:
     layers.add_argument("model", help=MODEL)
     for name in ("text", "revision", "encoding"):
         layers.add_argument(f"--{name}", help=OPTIONS[name].help, required=name == "text")
+    layers.add_argument("--metric", choices=["auto", "euclidean", "angle", "cosine"], help=METRIC)
+    layers.add_argument("--plot", type=Path, metavar="FILE", help="draw the table, as a new .png, .svg or .pdf file")
+    layers.add_argument("--json", dest="as_json", action="store_true", help="print JSON, for a script")
     _add_undertrained_options(undertrained)
     _add_probe_options(probe)
     for command in (explain, report, compare, test):
@@ -148,12 +153,13 @@ def parser() -> argparse.ArgumentParser:
 def _add_test_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--method", choices=["calibrated", "paper"], help="default: calibrated; paper is the paper's whole recipe")
-    add("--keep-hubs", action="store_true", help="leave the clump of hubs in")
+    add("--metric", choices=["auto", "euclidean", "angle", "cosine"], help=METRIC)
+    add("--keep-hubs", action="store_true", help="count the clump of hubs among every point's neighbours")
     add("--alpha", type=float, help="the significance level (default: 0.001)")
     add("--ranks", type=int, nargs=2, metavar=("FIRST", "STOP"), help="default: 10 200, or to a tenth of the points")
     add("--window", type=int, help="the width of the paper's windows (default: 10)")
     add("--max-strata", type=int, help="default: 3")
-    add("--exclude", action=Exclude, metavar="TOKENS", help=f"what else to remove: {TOKENS}; or hubs, for paper")
+    add("--exclude", action=Exclude, metavar="TOKENS", help=f"what to remove: {TOKENS}; or hubs")
     add("--tokens", type=ids_or_text, action="extend", help="test only these, against all; given as for --exclude")
     add("--sample", type=int, metavar="N", help="test N random tokens, against all")
 
@@ -162,7 +168,6 @@ def _add_source_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     precisions = ["stored", "bfloat16", "float16"]
     add("--precision", choices=precisions, help="default: stored, but bfloat16 for the paper's method on weights")
-    add("--metric", choices=["euclidean", "cosine"], help="default: euclidean")
     _add_reading_options(command)
 
 

@@ -1,19 +1,18 @@
-"""The clump: a tight group of points that is in very many neighbourhoods. Its members are the hubs.
+"""The clump: a group of points near the centre that is in very many neighbourhoods. Its members are the hubs.
 
 In many dimensions two ordinary points are farther from each other than from the middle. So whatever gathers there, as
 tokens do that training never moved, enters nearly every ball at one radius, and puts the same step into every curve.
 The rule looks at the points' values alone: not at a sample, the order of the rows or the settings of a test.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from .counting import nearest
 from .counting.centring import Centring, outlier_bound, take
-from .support.blocks import BLOCK_VALUES, release_pages, row_blocks, spans
-from .support.parallel import in_parallel
+from .lengths import of_each_block
+from .support.blocks import row_blocks
 
 FEWEST = 8  # fewer points make no step that a detector's window could see
 CENTRAL = 1000  # points nearest the middle, among which a group's core is looked for
@@ -21,6 +20,7 @@ MOST_MISSES = 3  # cores that lead to no clump, after which the search ends
 RADII = np.linspace(0.5, 0.9, 9)  # of a group, as shares of the median distance from its centre
 INNER = 0.7  # a tight group has most of its points within this share of its radius
 LARGE, INNER_IF_LARGE = 0.15, 0.1  # a group of so many of the points is data, unless they are all but equal
+SHORT, SHORT_SPREADS = 0.8, 4  # a short row is under this share of the median, and so many quartile ratios below it
 FRINGE = 0.6  # as a share of the median distance
 WITNESSES = 200  # points whose neighbourhoods are looked into
 LARGEST_NEIGHBOURHOOD = 200
@@ -44,7 +44,8 @@ def find_clump(points: np.ndarray) -> Clump:
     if bound := outlier_bound(points):
         points = points.clip(-bound, bound)
     scale = Centring.around(points).scale
-    from_middle = _distances(points, _middle(points, scale))
+    middle = _middle(points, scale)
+    from_middle = _distances(points, middle)
     in_clump = np.zeros(len(points), bool)
     tried = np.zeros(len(points), bool)
     misses = 0
@@ -65,28 +66,21 @@ def find_clump(points: np.ndarray) -> Clump:
             tried |= group
             tried[core] = True
             misses = misses + 1
+    if not in_clump.any() and (short := _short_group(from_middle)).any():
+        in_clump = short & _is_frequent(points, middle, from_middle, others=~short)
     least = np.min(from_parts or [from_middle], axis=0)
     return Clump(np.flatnonzero(in_clump), least / (np.median(least[~in_clump]) or 1))
 
 
-def _of_each_block(points: np.ndarray, task: Callable[[slice, np.ndarray], np.ndarray]) -> list[np.ndarray]:
-    def run(span: slice) -> np.ndarray:
-        found = task(span, np.ascontiguousarray(points[span]))
-        release_pages(points)
-        return found
-
-    return in_parallel(run, spans(len(points), min(512, BLOCK_VALUES // points.shape[1])))
-
-
 def _distances(points: np.ndarray, centre: Centring) -> np.ndarray:
-    return np.concatenate(_of_each_block(points, lambda _, block: np.linalg.norm(centre.apply(block), axis=1)))
+    return np.concatenate(of_each_block(points, lambda _, block: np.linalg.norm(centre.apply(block), axis=1)))
 
 
 def _middle(points: np.ndarray, scale: float) -> Centring:
     """The mean of the half of the points that are nearer to the mean, which no outlier can drag away."""
 
     def mean_of(chosen: np.ndarray) -> Centring:
-        sums = _of_each_block(points, lambda span, block: (scale * block[chosen[span]].astype(float)).sum(axis=0))
+        sums = of_each_block(points, lambda span, block: (scale * block[chosen[span]].astype(float)).sum(axis=0))
         return Centring(scale, np.sum(sums, axis=0) / chosen.sum())
 
     distance = _distances(points, mean_of(np.ones(len(points), bool)))
@@ -101,6 +95,14 @@ def _tight_group(distance: np.ndarray, free: np.ndarray) -> np.ndarray:
         if group.sum() >= FEWEST and (distance[group] < inner * radius).mean() > 1 / 2:
             return group
     return np.zeros_like(free)
+
+
+def _short_group(from_middle: np.ndarray) -> np.ndarray:
+    """A wide or a graded clump has no tight core. Its rows are just far shorter than the others' spread allows."""
+    quartiles = np.quantile(from_middle, [0.25, 0.5, 0.75])
+    spread = (quartiles[0] / (quartiles[2] or 1)) ** SHORT_SPREADS
+    group = from_middle < min(spread, SHORT) * quartiles[1]
+    return group & (FEWEST <= group.sum() < LARGE * len(group))
 
 
 def _is_frequent(points: np.ndarray, centre: Centring, distance: np.ndarray, others: np.ndarray) -> bool:

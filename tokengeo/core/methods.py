@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from .counting import METRICS
 from .detectors import verdicts
 from .detectors.curves import CALIBRATED_STRATA, SMALLEST_RADIUS, SMALLEST_WINDOW, Strata
+from .distance import METRICS
 from .support.blocks import spans
 from .support.checks import check_choice, check_count
 from .support.parallel import in_parallel
@@ -33,7 +33,7 @@ class Method(ABC):
     fits_ranks: bool = False  # whether a small cloud may lower them
 
     name: ClassVar[str]
-    leaves_out_clump: ClassVar[bool]
+    sets_clump_apart: ClassVar[bool]
     merges_equal_rows: ClassVar[bool]
     precision_of_weights: ClassVar[str]
 
@@ -69,26 +69,26 @@ class Method(ABC):
         blocks = [radii[span] for span in spans(len(radii), 100_000 // self.ranks[1])]
         return Strata.joined(in_parallel(self._detect, blocks))
 
-    def for_count(self, count: int) -> Self:
-        """The method for so many points."""
+    def for_count(self, count: int, apart: int = 0) -> Self:
+        """The method for so many points, of which some are set `apart`, and so are not the others' neighbours."""
         low, high = self.ranks
         if self.fits_ranks:
             if count < (fewest := POINTS_PER_RANK * (low + self.least_span)):
                 raise ValueError(
-                    f"{count:,} distinct points are too few, not counting any hubs or excluded ones. The test needs "
+                    f"{count:,} distinct points are too few, not counting any excluded ones. The test needs "
                     f"{fewest}, so that no neighbourhood holds more than a tenth of them. Add points."
                 )
-            return replace(self, ranks=(low, min(high, count // POINTS_PER_RANK)))
-        if count < high:
-            raise ValueError(f"ranks={self.ranks} need at least {high} points, but there are {count}. Lower the ranks.")
-        return self
+            high = min(high, max(count - apart, fewest) // POINTS_PER_RANK)
+        if (others := count - apart) < high:
+            raise ValueError(f"ranks={low, high} need at least {high} points, but there are {others}. Lower the ranks.")
+        return replace(self, ranks=(low, high))
 
 
 class Paper(Method):
     """The manifold paper's method, with the details that it does not print and on which its tables depend."""
 
     name = "paper"
-    leaves_out_clump = False
+    sets_clump_apart = False
     merges_equal_rows = False
     precision_of_weights = "bfloat16"
 
@@ -123,7 +123,7 @@ class Calibrated(Method):
     """Ours, which keeps its false-alarm rate on a flat, evenly sampled piece. It has its own windows and strata."""
 
     name = "calibrated"
-    leaves_out_clump = True
+    sets_clump_apart = True
     merges_equal_rows = True
     precision_of_weights = "stored"
     least_span = 2 * SMALLEST_WINDOW + 1
@@ -169,4 +169,4 @@ def checked_method(name: str, alpha: Any, ranks: Any, window: int, max_strata: i
         raise ValueError(f"max_strata={max_strata} is more than ranks=({low}, {high}) can hold. Lower it.")
     if isinstance(method, Calibrated):
         return replace(method, max_strata=CALIBRATED_STRATA, fits_ranks=ranks is None)
-    return method
+    return replace(method, metric="euclidean") if metric == "auto" else method

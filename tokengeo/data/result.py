@@ -47,6 +47,12 @@ class ResultData:
         """Which tested tokens the detector could not judge."""
         return self.tokens.score.isna().to_numpy()
 
+    @property
+    def rejected(self) -> pd.DataFrame:
+        """The rows of `tokens` that reject, besides those of a clump that was set apart. The strongest comes first."""
+        rows = self.tokens[self.tokens.rejects_manifold]
+        return rows[~rows.token_id.isin(self.facts.apart)].sort_values("p_manifold", kind="stable")
+
     def id_of(self, token: str | int) -> int:
         """An id passes as it is, since it may be that of an excluded point whose label was not saved."""
         try:

@@ -31,6 +31,9 @@ class Summary(dict[str, Any]):
     duplicates: int
     exclude: list[int]
     exclude_rule: str | None
+    hubs_apart: bool
+    crowding: float | None  # None unless the test chose its own metric
+    at_centre: list[int]
     sample_seed: int | None
     holm_family: str
     # What was found
@@ -71,6 +74,11 @@ class Summary(dict[str, Any]):
     def clump(self) -> list[int]:
         """The ids that are known to be in it."""
         return self.hubs or []
+
+    @property
+    def apart(self) -> list[int]:
+        """The ids that were tested, but were the neighbours only of one another."""
+        return self.clump if self.hubs_apart else []
 
     @property
     def source(self) -> str:

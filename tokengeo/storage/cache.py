@@ -3,16 +3,15 @@
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 from platformdirs import user_cache_path
 
 from .code import code_digest
-from .files import atomic, check_writable
+from .files import atomic, one_at_a_time
 from .hashing import digest
 from .npz import Arrays, read_arrays
 
@@ -36,11 +35,7 @@ def cached(
     """
     key = digest(code_digest(compute.__module__), *inputs)
     path = folder() / f"{kind}-v1-{key}.npz"  # `_evict` knows our files by this form
-    with ExitStack() as turn:
-        with suppress(OSError, NotImplementedError):  # with no lock, two runs at worst do the same work
-            check_writable(path.parent)
-            turn.enter_context(FileLock(lock := path.with_suffix(".lock")))
-            turn.callback(lock.unlink, missing_ok=True)
+    with one_at_a_time(path.with_suffix(".lock")):
         with suppress(Exception):  # damage surfaces as any of a dozen exceptions
             arrays = read_arrays(path)
             if sorted(arrays.pop("names")) == sorted(arrays) and serves(arrays):

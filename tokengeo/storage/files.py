@@ -8,9 +8,11 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 DRAFT = ".tokengeo-draft-"
 ABANDONED = 3600  # seconds without a write
@@ -37,6 +39,17 @@ def _remove(path: Path) -> None:
     if path.is_dir():
         shutil.rmtree(path)
     path.unlink(missing_ok=True)
+
+
+@contextmanager
+def one_at_a_time(lock: Path) -> Iterator[None]:
+    """Wait for whoever holds this file. Where the disk allows no lock, go ahead without one."""
+    with ExitStack() as turn:
+        with suppress(OSError, NotImplementedError):
+            check_writable(lock.parent)
+            turn.enter_context(FileLock(lock))
+            turn.callback(lock.unlink, missing_ok=True)
+        yield
 
 
 @contextmanager

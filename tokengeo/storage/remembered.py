@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import fields
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,9 @@ from tokengeo.core import clump
 from tokengeo.core.clump import Clump
 from tokengeo.core.counting import TREE_WIDTH, Neighbours, nearest
 from tokengeo.core.detectors.curves import Strata
+from tokengeo.core.distance import Distance
 from tokengeo.core.fibertest import Outcome, examine
+from tokengeo.core.lengths import UnitRows
 from tokengeo.core.methods import Method
 from tokengeo.core.selection import MOST_STRUCK, Count, Selection
 from tokengeo.core.support.checks import MAX_NEIGHBOURS
@@ -28,13 +31,20 @@ def neighbours(points: np.ndarray, k: int, rows: np.ndarray, metric: str, device
     """The longest count so far is kept, and serves any shorter one. A new one is `at_least` so long."""
     if len(rows) * points.size <= SMALL_WORK or points.shape[1] <= TREE_WIDTH:
         return nearest(points, k, rows, metric, device)
+    longest = max(k, min(at_least, len(points), MAX_NEIGHBOURS // len(rows)))
     found = cached(
         "neighbours",
-        [fingerprint(points), rows, metric],
-        lambda: vars(nearest(points, min(max(k, at_least), len(points)), rows, metric, device)),
+        [*_key_of(points), rows, metric],
+        lambda: vars(nearest(points, longest, rows, metric, device)),
         serves=lambda stored: stored["ids"].shape[1] >= k,
     )
     return Neighbours(found["radii"][:, :k], found["ids"][:, :k])
+
+
+def _key_of(points: np.ndarray | UnitRows) -> list[Any]:
+    if isinstance(points, UnitRows):
+        return [fingerprint(points.points), points.rows, points.about.centre]
+    return [fingerprint(points)]
 
 
 def counter(device: str, spare: int = 0) -> Count:
@@ -64,12 +74,13 @@ def examined(
 
     def as_arrays() -> Arrays:
         parts = vars(run()).copy()
-        return vars(parts.pop("strata")) | parts
+        return vars(parts.pop("strata")) | vars(parts.pop("distance")) | parts
 
     if not keep_whole:
         return run()
     source = [fingerprint(cloud.points), cloud.provenance["precision"], precision]
-    found = cached("test", [*source, chosen.tested, chosen.dropped, repr(method)], as_arrays)
+    found = cached("test", [*source, *vars(chosen).values(), repr(method)], as_arrays)
     strata = Strata(*(found[each.name] for each in fields(Strata)))
+    distance = Distance(str(found["metric"]), float(found["crowding"]), found["at_centre"])
     counts = int(found["counted"]), int(found["tests"])
-    return Outcome(found["radii"], found["neighbours"], strata, found["adjusted"], *counts)
+    return Outcome(found["radii"], found["neighbours"], strata, found["adjusted"], distance, *counts)

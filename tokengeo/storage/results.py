@@ -21,14 +21,14 @@ from tokengeo.data.result import ResultData
 from tokengeo.data.spelling import Spelling, as_spreadsheet_text
 from tokengeo.data.summary import Summary
 
-from .files import atomic, begins_with, check_writable, raise_unless_damage, read_versioned
+from .files import atomic, begins_with, check_writable, one_at_a_time, raise_unless_damage, read_versioned
 from .hashing import digest
 from .npz import Arrays, json_as_array, json_in, read_arrays
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 SUMMARY, STRATA, TOKENS, CURVES = "summary.json", "strata.csv", "tokens.csv", "curves.npz"
 FILES = (STRATA, TOKENS, CURVES, SUMMARY)
-PENDING = ".tokengeo-pending"
+PENDING, LOCK = ".tokengeo-pending", ".tokengeo-lock"
 TYPES = {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}  # by NumPy's kind; any other is saved as text
 FORMAT_1_TYPES = {
     "token": "string",
@@ -86,17 +86,24 @@ def check_destination(folder: Path, inputs: Iterable[Any]) -> Summary | None:
                 f"Saving the result would overwrite {path}, which may hold work of yours. Give another folder, or move "
                 "that file."
             )
-    _finish(folder)
     return summary
 
 
 def write(folder: Path, result: ResultData, with_curves: bool, replace: bool) -> None:
+    """One save at a time, so that what it finds in the folder is still there when it replaces that."""
+    check_writable(folder)
+    with one_at_a_time(folder / LOCK):
+        _write(folder, result, with_curves, replace)
+
+
+def _write(folder: Path, result: ResultData, with_curves: bool, replace: bool) -> None:
     summary = json.loads(json.dumps(result.summary))  # as it will be read, for its checksum
     earlier = check_destination(folder, [result.facts.model, result.facts.text])
     if earlier and not replace and not earlier.is_of_same_points(result.facts):
         raise FileExistsError(
             f"{folder} holds a result for other points ({earlier.source}). Give another folder, or replace=True."
         )
+    _finish(folder)
     curves = _packed(result) if with_curves else {}
     with atomic(folder / PENDING) as draft:
         draft.mkdir()
@@ -184,8 +191,12 @@ def _up_to_date(summary: dict[str, Any], strata: pd.DataFrame, tokens: pd.DataFr
         spelt = tokens.bare_token if kind is Kind.HIDDEN else tokens.token if labels is None else labels
         summary["spelling"] = Spelling.guessed(spelt, kind is not Kind.POINTS).value
     summary.setdefault("has_tokenizer", kind is not Kind.HIDDEN and summary["revision"] is not None)
-    summary = {**dict.fromkeys(["hubs", "fingerprint", "sample_seed", "exclude_rule"]), **summary}
-    summary = {"fringe": [], "duplicates": 0, "warnings": [], **summary}
+    summary = {**dict.fromkeys(["hubs", "fingerprint", "sample_seed", "exclude_rule", "crowding"]), **summary}
+    summary = {"fringe": [], "duplicates": 0, "warnings": [], "hubs_apart": False, "at_centre": [], **summary}
+    if summary["method"] == "calibrated" and "in_clump" not in tokens:
+        unknown = pd.Series(pd.NA, tokens.index, "boolean")
+        in_clump = unknown if summary["hubs"] is None else tokens.token_id.isin(summary["hubs"])
+        tokens.insert(tokens.columns.get_loc("score") + 1, "in_clump", in_clump)
     return ResultData(summary, strata, tokens, radii, neighbour_ids, labels)
 
 

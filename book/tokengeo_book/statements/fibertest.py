@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from tokengeo.api.result import Result
-from tokengeo.audit.wording import counted, joined
+from tokengeo.audit.wording import choice_of_distance, counted, joined
 from tokengeo.data.cloud import Kind
 from tokengeo.data.vocabulary import Vocabulary
 from tokengeo_book import published
@@ -34,9 +34,11 @@ def introduction(summary: Mapping[str, Any]) -> str:
             said.append(f"Columns, {use.replace('_', ' ')}: {code(*names[:8])}{', …' if names[8:] else '.'}")
     if summary["exclude"]:
         said.append(f"The test leaves out {counted(len(summary['exclude']), noun(summary))}.")
+    said.append(choice_of_distance(summary["metric"], summary["crowding"]))
     if published.alias(model) and (differing := tables.departures(summary)):
         said.append(f"This run differs from the paper's in {joined(differing)}, so it is not compared with its tables.")
-    return " ".join([*said, *(plain(caution) for caution in summary["warnings"] if " hubs are in " not in caution)])
+    said += [plain(caution) for caution in summary["warnings"] if " hubs are in " not in caution]
+    return " ".join(filter(None, said))
 
 
 def conclusion(result: Result) -> str:
@@ -52,7 +54,9 @@ def conclusion(result: Result) -> str:
         view = (
             f"**Our view.** A *clump* of {counted(clump, noun(summary))} lies close together, near to very many others."
         )
-        if summary["manifold_tokens"]:
+        if summary["hubs_apart"]:
+            view += f" This test keeps it out of the others' balls, and rejects {len(result.rejected):,} of them."
+        elif summary["manifold_tokens"]:
             caused = tables.rejected(result).at_clump
             view += f" Its arrival in the ball causes {caused.sum():,} of those {len(caused):,} to be rejected."
         lines.append(view)

@@ -1,5 +1,7 @@
 """Measures that several pages share."""
 
+from typing import Any
+
 import numpy as np
 from scipy import stats
 
@@ -7,6 +9,7 @@ from tokengeo.api.result import Result
 from tokengeo.core.detectors.curves import fitted_slope
 
 NEAREST = 10
+PAPERS_DISTANCE: dict[str, Any] = {"metric": "euclidean", "exclude": "hubs"}  # for the calibrated test, with no clump
 
 
 def rejected(result: Result) -> np.ndarray:

@@ -1,15 +1,16 @@
-"""For "One clump" and "What is left": the record of many models, and of pairs that share a tokenizer."""
+"""For three chapters on GPT-2: the record of many models, and of pairs that share a tokenizer."""
 
 from typing import Any
 
 import numpy as np
 
 import tokengeo as tg
+from tokengeo.audit.report.robustness import with_random_directions
 from tokengeo.core.support.parallel import progress
 from tokengeo_book import published
 from tokengeo_book.records import Record, recorded
 
-from .measures import rejected
+from .measures import PAPERS_DISTANCE, rejected
 
 WRITERS = ["gpt2", "EleutherAI/pythia-70m", "EleutherAI/pythia-160m", "HuggingFaceTB/SmolLM2-135M"]
 ENCODERS = ["google-bert/bert-base-uncased", "sentence-transformers/all-MiniLM-L6-v2", "FacebookAI/roberta-base"]
@@ -21,6 +22,7 @@ HELD_OUT = [  # of the making of the rule for the clump
     "facebook/bart-large-cnn",
     "openai/whisper-tiny",
 ]
+CONTROL_SAMPLE = 500
 PAIRS = [  # a second model of None is the first, rounded
     ("gpt2", None),
     ("EleutherAI/pythia-70m", None),
@@ -31,13 +33,29 @@ PAIRS = [  # a second model of None is the first, rounded
 
 
 def _tested(model: str) -> dict[str, Any]:
-    summary = tg.fibertest(model).summary
+    default, euclidean = tg.fibertest(model), tg.fibertest(model, **PAPERS_DISTANCE)
     return {
         "model": published.title(model),
-        "in the clump": len(summary["hubs"]),
-        "rejected": summary["manifold_tokens"],
-        "dimension": round(summary["fiber_median"]),
+        "in the clump": len(default.summary["hubs"]),
+        "metric": default.summary["metric"],
+        "crowding": round(default.summary["crowding"], 2),
+        "dimension": round(default.summary["fiber_median"]),
+        "Euclidean dimension": round(euclidean.summary["fiber_median"]),
+        "rejected": len(default.rejected),
+        "Euclidean rejected": len(euclidean.rejected),
+        "both rejected": len(np.intersect1d(default.rejected.token_id, euclidean.rejected.token_id)),
     }
+
+
+def _controls(model: str) -> dict[str, Any]:
+    """The dimension of random directions with the lengths of the tokens outside the clump."""
+    points = np.delete(tg.load(model).points, tg.undertrained(model).query("in_clump").token_id, axis=0)
+    twin = with_random_directions(points, np.arange(len(points)))
+
+    def dimension(**options: Any) -> int:
+        return round(tg.fibertest(twin, sample=CONTROL_SAMPLE, **options).summary["fiber_median"])
+
+    return {"control": dimension(), "Euclidean control": dimension(metric="euclidean", keep_hubs=True)}
 
 
 def _copied(model: str) -> dict[str, Any]:
@@ -49,7 +67,7 @@ def _copied(model: str) -> dict[str, Any]:
 
 def _lists(model: str, precision: str) -> dict[str, np.ndarray]:
     cloud = tg.load(model, precision)
-    paper, calibrated = tg.fibertest(cloud, "paper", precision=precision), tg.fibertest(cloud)
+    paper, calibrated = tg.fibertest(cloud, "paper", precision=precision), tg.fibertest(cloud, **PAPERS_DISTANCE)
     return {"clump": calibrated.summary["hubs"], "paper's test": rejected(paper), "calibrated": rejected(calibrated)}
 
 
@@ -64,7 +82,8 @@ def survey(again: bool = False) -> Record:
     """A row of `models` for each model. A row of `pairs` has each list's length in the first, the second and both."""
 
     def run() -> Record:
-        models = [_tested(model) | _copied(model) for model in progress(WRITERS + ENCODERS + HELD_OUT, "Models")]
+        everyone = progress(WRITERS + ENCODERS + HELD_OUT, "Models")
+        models = [_tested(model) | _controls(model) | _copied(model) for model in everyone]
         return {"models": models, "pairs": [_pair(*pair) for pair in progress(PAIRS, "Pairs")]}
 
     def is_reproduced(record: Record) -> bool:

@@ -15,7 +15,7 @@ from tokengeo.audit.wording import counted, short_number, such_as
 from tokengeo.data.cloud import Kind
 from tokengeo.data.result import ResultData
 
-from .robustness import Checks, Trial
+from .robustness import OTHER_METRIC, Checks, Trial
 
 QUESTIONS = ("What we found.", "Does it matter?", "What to do.")
 EXAMPLES = 3
@@ -29,6 +29,7 @@ KINDS = {  # of a model's tokens, by their text; the first that fits
 SCRIPTS = {"CJK": "Chinese", "LATIN": "rare Latin"}  # by the first word of a character's name
 EVERYDAY = {"\\t": "the tab", "\\r": "the carriage return", "␣␣": "runs of spaces"}  # by how a name begins
 GRADES = {0.75: "holds", 0.25: "holds only in part", 0: "does not hold"}  # by the share that a check keeps
+BY_METRIC = {"euclidean": "by Euclidean distance", "angle": "by angle"}
 SAME_DIMENSION = 1.2  # as a ratio
 
 
@@ -49,18 +50,19 @@ def opening(result: ResultData) -> dict[str, str]:
     is_model = result.facts.kind.is_embedding
     answers = dict(zip(QUESTIONS, (_on_training if is_model else _on_points)(result)))
     noun = "token" if is_model else "point"
-    rejected = result.tokens[result.tokens.rejects_manifold]
+    rejected = result.rejected
     judged = facts.tokens - result.is_tied.sum()
     tested = f" of the {judged:,} tested" if judged < facts.points else ""
+    tested += " outside the clump" if facts.apart else ""
     if rejected.empty:
         return answers | {"Besides that,": f"a test for unevenly spread neighbours rejects no {noun}{tested}."}
-    if not set(facts.clump) <= set(facts.exclude):
+    if not set(facts.clump) <= {*facts.exclude, *facts.apart}:
         meaning = "The clump was left in that test, and may cause most of this."
     elif is_model:
         meaning = "That alone needs no action: the usual cause is a family of similar words."
     else:
         meaning = "That can mark a seam in the data, but take a tight cluster as the first explanation."
-    strongest = such_as(result.names.shown(rejected.nsmallest(1, "p_manifold").token_id))
+    strongest = such_as(result.names.shown(rejected.token_id[:1]))
     found = (
         f"a test rejects {counted(len(rejected), noun)}{tested}, such as {strongest}, for unevenly spread neighbours."
     )
@@ -142,10 +144,11 @@ def _on_points(result: ResultData) -> tuple[str, str, str]:
 def under_checks(result: ResultData, checks: Checks) -> dict[str, str]:
     """Whether each finding holds, and the figures."""
     facts = result.facts
-    control = checks.featureless
-    trials = {"after rounding": checks.rounded, "by angle": checks.cosine}
+    trials = {"after rounding": checks.rounded, BY_METRIC[OTHER_METRIC[facts.method.metric]]: checks.other_distance}
     run = {name: trial for name, trial in trials.items() if trial and trial.dimensions}
-    if not (run and control.dimensions):
+    controls = {"in the featureless cloud": checks.featureless, "among random directions": checks.same_lengths}
+    controls = {name: trial for name, trial in controls.items() if trial.dimensions}
+    if not (run and controls):
         return {"We cannot tell.": "The checks left most distances tied, so the test had no verdicts."}
 
     def holding(share_kept: Callable[[Trial], float]) -> str:
@@ -154,34 +157,43 @@ def under_checks(result: ResultData, checks: Checks) -> dict[str, str]:
             return same.pop()
         return ", but ".join(f"{grade} {name}" for name, grade in grades.items())
 
-    def figures(figure: Callable[[Trial], str]) -> str:
-        return " and ".join(f"{figure(trial)} {name}" for name, trial in run.items())
+    def figures(trials: dict[str, Trial], figure: Callable[[Trial], str]) -> str:
+        return " and ".join(f"{figure(trial)} {name}" for name, trial in trials.items())
+
+    def median(trial: Trial) -> str:
+        return short_number(trial.dimensions[1])
 
     def has_our_dimension(trial: Trial) -> bool:
         return 1 / SAME_DIMENSION < trial.dimensions[1] / facts.fiber_median < SAME_DIMENSION
 
     said = {}
-    if hubs := len(facts.clump):
-        said[f"The clump {holding(lambda trial: trial.clump / hubs)}."] = (
-            f"Of its {hubs:,}, the clump keeps {figures(lambda trial: f'{trial.clump:,}')}. The featureless "
-            f"cloud has {f'a clump of {control.clump:,}' if control.clump else 'no clump'}."
+    if (hubs := len(facts.clump)) and checks.rounded:
+        kept = checks.rounded.clump or 0
+        in_control = checks.featureless.clump
+        said[f"The clump {_grade(kept / hubs)} after rounding."] = (
+            f"Of its {hubs:,}, it keeps {kept:,}. The featureless cloud has "
+            f"{f'a clump of {in_control:,}' if in_control else 'no clump'}."
         )
-    if tried := checks.cosine.tried:
-        expected = control.tried * facts.manifold_tokens / facts.tokens
-        title = f"The list of rejections {holding(lambda trial: trial.rejected / tried)}."
-        if control.rejected >= expected / 2:
-            title = "A featureless cloud gives such rejections too."
+    if tried := checks.other_distance.tried:
+        expected = checks.featureless.tried * len(result.rejected) / facts.tokens
+        title = f"The list of rejections {holding(lambda trial: len(trial.rejected) / tried)}."
+        if any(len(control.rejected) >= expected / 2 for control in controls.values()):
+            title = "Random points give such rejections too."
         said[title] = (
-            f"Of {tried:,} that were tested again, the test rejects {figures(lambda trial: str(trial.rejected))}. In "
-            f"the featureless cloud it rejects {control.rejected:,} of {control.tried:,}, where the real rate would "
-            f"give {expected:.0f}."
+            f"Of {tried:,} that were tested again, the test rejects {figures(run, _rejections)}. Of "
+            f"{checks.featureless.tried:,} random points it rejects {figures(controls, _rejections)}, where the real "
+            f"rate would give {expected:.0f}."
         )
+    by_chance = any(map(has_our_dimension, controls.values()))
     said[f"The dimension of {short_number(facts.fiber_median)} {holding(has_our_dimension)}."] = (
-        f"It is {figures(lambda trial: short_number(trial.dimensions[1]))}. The featureless cloud's is "
-        f"{short_number(control.dimensions[1])}, so the real one is {'' if has_our_dimension(control) else 'not '}just "
-        "what the spread of the points implies."
+        f"It is {figures(run, median)}. It is {figures(controls, median)}, so the real one is "
+        f"{'no more than' if by_chance else 'not just'} what the points' spread or their lengths imply."
     )
     return said
+
+
+def _rejections(trial: Trial) -> str:
+    return f"{len(trial.rejected):,}"
 
 
 def _grade(share_kept: float) -> str:
@@ -192,7 +204,7 @@ def second_opinion(result: ResultData, paper: ResultData) -> str:
     """What the paper's method finds, and why that differs."""
     facts = paper.facts
     rejected = with_causes(paper).query("rejects_manifold")
-    shared = rejected.token_id.isin(result.tokens.token_id[result.tokens.rejects_manifold]).sum()
+    shared = rejected.token_id.isin(result.rejected.token_id).sum()
     said = f"It rejects {len(rejected):,}"
     if facts.manifold_rejects > len(rejected):
         said += f" (it counts that as {facts.manifold_rejects:,} rejections, since some change their pace twice)"

@@ -34,7 +34,7 @@ def _is_papers_twin(result: ResultData, paper: Any) -> bool:
         return False
     ours = result.facts
     theirs = paper.facts
-    if not isinstance(theirs.method, Paper) or ours.method.metric != theirs.method.metric:
+    if not isinstance(theirs.method, Paper) or (theirs.method.metric == "cosine") != (ours.method.metric == "cosine"):
         return False
     if result.cloud and paper.cloud:  # either may have been rounded as it was loaded
         precisions = {result.cloud.provenance["precision"], paper.cloud.provenance["precision"]}
@@ -80,7 +80,8 @@ def _described(part: Part, tsne: bool, quote: bool) -> dict[str, Any]:
     dimensions = {f"{name} dimension": result.tokens[f"{name}_dimension"].to_numpy() for name in ("fiber", "base")}
     obstacle = robustness.obstacle(result)
     trials = robustness.checked(result, result.cloud) if result.cloud and not obstacle else None
-    families = [family for family in family_members(result) if len(family) >= MEMBERS]
+    outside = ([token for token in family if token not in facts.apart] for family in family_members(result))
+    families = sorted((family for family in outside if len(family) >= MEMBERS), key=len, reverse=True)
     return {
         "name": facts.source,
         "summary": facts,
@@ -93,10 +94,13 @@ def _described(part: Part, tsne: bool, quote: bool) -> dict[str, Any]:
         "clump": conclusions.by_kind(result, facts.clump),
         "fringe": conclusions.by_kind(result, facts.fringe if facts.kind.is_embedding else []),
         "example": _example(result),
+        "choice_of_distance": wording.choice_of_distance(facts.method.metric, facts.crowding),
+        "rejected": len(result.rejected),
         "in_families": sum(map(len, families)),
         "families": [(len(family), result.names.shown(family[:MEMBERS])) for family in families[:FAMILIES]],
         "obstacle": obstacle,
         "trials": trials,
+        "under_both": trials and result.names.shown(trials.other_distance.rejected),
         "checks": trials and conclusions.under_checks(result, trials),
         "dimension": wording.dimension(facts.fiber_median, facts),
         "histograms": svg.histograms(dimensions),
@@ -108,7 +112,7 @@ def _described(part: Part, tsne: bool, quote: bool) -> dict[str, Any]:
 
 def _example(result: ResultData) -> dict[str, str] | None:
     """The rejected token that the opening names."""
-    for token in result.tokens[result.tokens.rejects_manifold].nsmallest(1, "p_manifold").token_id:
+    for token in result.rejected.token_id[:1]:
         about = explain(replace(result, cloud=None), token)
         (said,) = sentences_about(result, [token])
         return {"name": about.name, "reason": said.reason, "figure": about.figure}

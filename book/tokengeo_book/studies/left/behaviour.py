@@ -22,7 +22,7 @@ from tokengeo.storage.npz import Arrays
 from tokengeo_book.records import Record, identity, recorded
 from tokengeo_book.tokens import kinds_of, whole_vocabulary
 
-from ..measures import mean_by_family, rejected
+from ..measures import PAPERS_DISTANCE, mean_by_family, rejected
 from .families import numbered
 
 PROMPTS = ("Yesterday she wrote about", "The next item on the list is", "I have never understood")
@@ -107,7 +107,7 @@ def instability(
 
 def experiment(cloud: Cloud, seed: int = 0, again: bool = False) -> pd.DataFrame:
     """A row for each rejected token: its `method`, its `family`, and each measure less that of its control."""
-    results = {"paper": tg.fibertest(cloud, "paper"), "calibrated": tg.fibertest(cloud)}
+    results = {"paper": tg.fibertest(cloud, "paper"), "calibrated": tg.fibertest(cloud, **PAPERS_DISTANCE)}
     hubs, cases = results["paper"].summary["hubs"], {method: rejected(result) for method, result in results.items()}
     barred = np.concatenate([hubs, *cases.values()])
     pairs = {method: [ids.tolist(), matched_controls(cloud, ids, barred).tolist()] for method, ids in cases.items()}

@@ -47,6 +47,7 @@ def rejecting_when_smooth(points: np.ndarray, groups: list[np.ndarray], result: 
         points[members] = random.multivariate_normal(
             real.mean(axis=0), ledoit_wolf(real)[0], len(members), method="cholesky"
         )
-    tokens = tg.fibertest(points, tokens=ids, exclude=result.summary["exclude"], keep_hubs=True).tokens
+    settings = {name: result.summary[name] for name in ("metric", "exclude")}
+    tokens = tg.fibertest(points, tokens=ids, keep_hubs=True, **settings).tokens
     passed = tokens.token_id[tokens.score > -np.log10(result.summary["alpha"] / result.summary["tokens"])]
     return [int(np.isin(members, passed).sum()) for members in groups]
