@@ -14,7 +14,6 @@ from numbers import Real
 from typing import Any
 
 import httpx2
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from tokengeo.core.support.checks import check_count
 
@@ -89,15 +88,13 @@ class Connection:
                 abandoned.set()
 
     def _retried(self, ask: Callable[[], Any], abandoned: threading.Event) -> Any:
-        retrying = Retrying(
-            retry=retry_if_exception_type(Unavailable),
-            stop=stop_after_attempt(self.retries + 1),
-            wait=_wait,
-            sleep=lambda seconds: _pause(seconds, abandoned),
-            reraise=True,
-        )
+        for failures in range(1, self.retries + 1):
+            try:
+                return ask()
+            except Unavailable as error:
+                _pause(min(0.25 * 2**failures, 30) if error.wait is None else error.wait, abandoned)
         try:
-            return retrying(ask)
+            return ask()
         except Unavailable as error:
             raise OSError(f"{error} Gave up after {self.retries + 1} tries; run again to resume.") from None
 
@@ -146,11 +143,6 @@ def _is_address(url: str) -> bool:
 def _pause(seconds: float, abandoned: threading.Event) -> None:
     if abandoned.wait(seconds):
         raise InterruptedError
-
-
-def _wait(state: RetryCallState) -> float:
-    asked = getattr(state.outcome and state.outcome.exception(), "wait", None)
-    return min(0.25 * 2**state.attempt_number, 30) if asked is None else asked
 
 
 def _seconds(retry_after: str) -> float | None:
