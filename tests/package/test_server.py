@@ -2,6 +2,7 @@ import copy
 import json
 import shutil
 import signal
+import socket
 import threading
 import time
 from email.utils import formatdate
@@ -12,13 +13,11 @@ import pytest
 import torch
 import transformers
 from llama_server import llama_server
-from tiny import QuietHandler, serving
+from mock_servers import KEY, VLLM, Echoing, SGLang, TextOnly, mocked, reversed_list
 
 import tokengeo as tg
 from tokengeo.sources.servers import connection
 from tokengeo.storage.probe_reading import checksum
-
-KEY = "made/up+Zq81xKey"
 
 
 @pytest.fixture(autouse=True)
@@ -56,42 +55,10 @@ def test_llama_server_agrees_with_the_local_run(program, tiny_gpt2, tiny_llama, 
     np.testing.assert_allclose(whole.points, tg.probe(tiny_gpt2, 3, ids).points, atol=2e-3)
 
 
-class VLLM(QuietHandler):
-    """Answers in vLLM's shape. `server.faults` are played first, and `server.spoil` edits each answer."""
-
-    def do_POST(self):
-        server, request = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        server.requests.append(request)
-        if self.headers["Authorization"] != f"Bearer {KEY}":
-            return self.answer(401, f"Wrong key {self.headers['Authorization']}".encode())
-        if server.faults:
-            return server.faults.pop(0)(self)
-        if server.together and len(request["prompt"]) == 8:
-            server.together.wait()
-        with torch.no_grad():
-            logits = server.network(torch.tensor(request["prompt"])).logits[:, -1]
-            top = logits.to(server.dtype).float().log_softmax(1).topk(request["logprobs"])
-        choices = [
-            {
-                "index": index,
-                "logprobs": {"top_logprobs": [{f"token_id:{token}": value for token, value in zip(ids, values)}]},
-            }
-            for index, (ids, values) in enumerate(zip(top.indices.tolist(), top.values.tolist()))
-        ]
-        model = server.names.pop(0) if server.names else request["model"]
-        return self.answer(200, json.dumps({"model": model, "choices": server.spoil(choices)}).encode())
-
-
 @pytest.fixture
 def mock(tiny_gpt2):
-    network = transformers.AutoModelForCausalLM.from_pretrained(tiny_gpt2)
-    state = {"requests": [], "faults": [], "names": [], "together": None, "dtype": torch.float32}
-    with serving(VLLM, network=network, spoil=reversed_list, **state) as server:
+    with mocked(VLLM, str(tiny_gpt2), transformers.AutoModelForCausalLM.from_pretrained(tiny_gpt2)) as server:
         yield server
-
-
-def reversed_list(choices):
-    return choices[::-1]
 
 
 @pytest.fixture
@@ -152,16 +119,17 @@ def test_ctrl_c_ends_any_wait(mock, through, answers):
 
 
 def test_answers_from_another_model_are_never_stored(mock, through, tiny_gpt2, tmp_path):
+    mock.RequestHandlerClass, mock.listed = Echoing, None
     mock.names += ["other"]
-    with pytest.raises(ValueError, match="answers as 'other'.*served_as="):
+    with pytest.raises(ValueError, match="has 'other'.*served_as="):
         through()
     mock.names += ["ours"] * 4 + ["other"]
     with pytest.raises(ValueError, match="began as 'ours', but now answers as 'other'"):
         through(served_as="ours", batch_size=1)
     assert json.loads((tmp_path / "run" / "probe.json").read_text())["done"] == 1
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(ValueError, match="was begun with 'ours'"):
-        patch.setattr(connection.Connection, "listed_models", lambda _: {"ours": {}})
-        mock.names += ["other"]
+    mock.listed = [{"id": "ours"}]
+    mock.names += ["other"]
+    with pytest.raises(ValueError, match="was begun with 'ours'"):
         through(served_as="ours")
     local = tg.probe(tiny_gpt2, tokens=range(3), m=2)
     np.testing.assert_allclose(through(served_as="ours").points, local.points, atol=1e-4)
@@ -189,12 +157,56 @@ def test_no_row_is_kept_from_weights_that_changed_during_a_run(mock, through, ti
     np.testing.assert_allclose(through().points, tg.probe(tiny_gpt2, tokens=range(3), m=2).points, atol=1e-4)
 
 
-def test_the_list_of_a_server_that_is_starting_is_waited_for(mock, through, monkeypatch):
-    listing = {"data": [{"id": "model", "meta": {"n_vocab": 600, "n_embd": 64, "n_params": 1}}]}
-    answers = [(503,), (200, json.dumps(listing).encode())]
-    monkeypatch.setattr(VLLM, "do_GET", lambda handler: handler.answer(*answers.pop(0)), raising=False)
+@pytest.mark.parametrize(
+    "faults",
+    [[(503,)], [(500,)] * 3, [(408,)] * 3, [(200, b'{"data": [')] * 3, [(404,)], [(200, b"<html>")], [(200, b"{}")]],
+    ids=str,
+)
+def test_no_passing_fault_hides_the_list(mock, through, monkeypatch, faults):
+    monkeypatch.setattr(connection, "_pause", lambda *_: None)
+    mock.listed[0]["meta"] = {"n_vocab": 600, "n_embd": 64, "n_params": 1}
+    mock.listing_faults += faults
     with pytest.raises(ValueError, match="in 64 dimensions"):
-        through(served_as="model")
+        through()
+
+
+@pytest.mark.parametrize(("handler", "repeats"), [(Echoing, None), (SGLang, 2)])
+@pytest.mark.parametrize("listed", [[{"id": "other"}], None], ids=["lists another", "lists none"])
+def test_a_name_that_the_server_only_repeats_proves_nothing(mock, through, tmp_path, handler, repeats, listed):
+    mock.RequestHandlerClass, mock.listed = handler, listed
+    with pytest.raises(ValueError, match="served_as="):
+        through(repeats=repeats)
+    assert not (tmp_path / "run").exists()
+    assert through(repeats=repeats, served_as="other").provenance["served"] == "other"
+
+
+@pytest.mark.parametrize(("handler", "repeats"), [(VLLM, None), (TextOnly, 1)])
+def test_a_server_that_knows_its_own_name_needs_no_list(mock, through, tiny_gpt2, handler, repeats):
+    mock.RequestHandlerClass, mock.listed = handler, None
+    mock.network.lm_head.register_forward_hook(lambda _, __, logits: logits - 50 * (torch.arange(600) > 90))  # ASCII
+    mock.listing_faults += [(501,)] * 9
+    assert through(repeats=repeats).provenance["served"] == str(tiny_gpt2)
+
+
+@pytest.mark.parametrize(
+    ("host", "is_own"),
+    [("127.0.0.1", True), ("LOCALHOST", True), ("0.0.0.0", True), ("models.invalid", False)],
+)
+def test_only_another_machine_is_reached_through_the_proxy(mock, monkeypatch, host, is_own):
+    bind = socket.socket.bind
+
+    def bind_with_no_lookup(trial, address):
+        if address[0].endswith(".invalid"):
+            raise socket.gaierror
+        bind(trial, address)
+
+    monkeypatch.setattr(socket.socket, "bind", bind_with_no_lookup)
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    with mocked(VLLM, "the proxy", None) as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        reached = connection.Connection(f"http://{host}:{mock.server_port}", retries=0).listed
+    assert list(reached) == [mock.name if is_own else "the proxy"]
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
@@ -217,11 +229,10 @@ def test_half_precision_is_refused_unless_it_is_asked_for_and_then_recorded(mock
         ("/models/Tiny-GPT2-F16.gguf", 1, 16, "half precision"),
     ],
 )
-def test_the_file_that_llama_server_lists_must_be_the_model(mock, through, monkeypatch, file, share, bits, message):
+def test_the_file_that_llama_server_lists_must_be_the_model(mock, through, file, share, bits, message):
     count = int(share * mock.network.num_parameters())
     meta = {"n_vocab": 600, "n_embd": 32, "n_params": count, "size": count * bits // 8}
-    monkeypatch.setattr(connection.Connection, "listed_models", lambda _: {file: {"meta": meta}})
-    mock.names += [file] * 9
+    mock.RequestHandlerClass, mock.listed = Echoing, [{"id": file, "meta": meta}]
     with pytest.raises(ValueError, match=message):
         through()
     if bits < 32:

@@ -61,8 +61,8 @@ def probe(
         ell: The number of probabilities to read: the largest, or with `"log"` and `"whitened"` fixed ones.
         prefix: Ids to put before the token, used as they are; or a text, which follows what the tokenizer itself
             puts before a text. The default is that alone, or the model's start token if the tokenizer puts nothing.
-        repeats: Sample this many responses and count, as the paper does. A server then need give only text. The default
-            is our shortcut, which reads the probabilities along the greedy response.
+        repeats: Sample this many responses and count, as the paper does. A server then need give no probabilities.
+            The default is our shortcut, which reads the probabilities along the greedy response.
         feedback: `"token"`, or `"expected"` to feed back the mean embedding, which makes the process smooth.
         seed: For `repeats`. A token's samples depend on the seed and its id alone.
         d: The dimension of a manifold that contains the tokens. Warn if Theorem 1's bound fails for it.
@@ -99,8 +99,9 @@ def probe(
 
     from tokengeo.core.probing.algorithm import by_counting, by_probabilities
     from tokengeo.sources.servers.connection import Connection
+    from tokengeo.sources.servers.llama import LlamaSampler
     from tokengeo.sources.servers.probabilities import ProbabilityServer
-    from tokengeo.sources.servers.text import TextServer
+    from tokengeo.sources.servers.sampling import SamplingServer
     from tokengeo.sources.subject import StoredModel, Subject
 
     subject = Subject.read(files)
@@ -128,7 +129,7 @@ def probe(
         batch = max(1, batch_size // (plan.repeats or 1))
         return run_in(folder, settings, rows, (width, plan.m), batch, respondent, measure)
 
-    def count(model: StoredModel | TextServer) -> Probed:
+    def count(model: StoredModel | LlamaSampler | SamplingServer) -> Probed:
         return run(model, partial(by_counting, model, plan, prefixes[0], batch_size))
 
     def read(model: StoredModel | ProbabilityServer) -> Probed:
@@ -137,9 +138,11 @@ def probe(
     if server is None:
         return subject.locally(count if plan.repeats else read, device, dtype)
     connection = Connection(server, concurrency, timeout, retries)
-    if plan.repeats:
-        return count(TextServer(connection, subject, served_as, dtype))
-    return read(ProbabilityServer(connection, subject, served_as, dtype, plan.needs))
+    if not plan.repeats:
+        return read(ProbabilityServer(connection, subject, served_as, dtype, plan.needs))
+    if connection.is_llama:
+        return count(LlamaSampler(connection, subject, served_as, dtype, None))
+    return count(SamplingServer(connection, subject, served_as, dtype))
 
 
 def _prefixes(prefix: str | Sequence[int] | None, plan: Plan, subject: "Subject") -> list[list[int]]:

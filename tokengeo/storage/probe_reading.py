@@ -1,6 +1,7 @@
 """A probe run, read back from its folder. Format 1 is format 2 without `checksums` and what a server said."""
 
 import json
+import warnings
 import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +22,8 @@ STATE = "probe.json"
 FILES = POINTS, RESPONSES, TOKENS, TEXTS = ("points.npy", "responses.npy", "tokens.json", "texts.json")
 ROW_TYPES = {POINTS: "<f4", RESPONSES: "<i4"}
 STATE_TYPES = {"version": str, "settings": dict, "done": int, "finished": bool}
+EXACT_TOKENS = "exact_tokens"  # in the state of a server's run, unless its release cut the server's text into tokens
+MISCOUNTED = "was counted from a server's text by an earlier release, and can hold tokens that the model never wrote"
 
 
 class Damaged(ValueError):
@@ -58,6 +61,8 @@ def load_probe(folder: str | Path) -> Probed:
     if not state["finished"]:
         raise ValueError(f"{folder} stopped after {state['done']:,} tokens. Run the same probe again to finish it.")
     stored = read_files(folder, state)
+    if is_miscounted(state):
+        warnings.warn(f"{folder} {MISCOUNTED}. Probe again, into another folder.", stacklevel=2)
     origin = {**state["settings"], "kind": "probed", "precision": "stored", "version": state["version"]}
     origin["has_tokenizer"] = True
     origin |= {name: state[name] for name in ("served", "served_precision", "spelling") if state.get(name)}
@@ -66,6 +71,11 @@ def load_probe(folder: str | Path) -> Probed:
     labels = stored[TOKENS]["labels"]
     probed = Probed(points, labels, origin, ids, np.array(stored[RESPONSES]), stored[TEXTS], folder)
     return replace(probed, points=whitened_halves(points)) if origin["option"] == "whitened" else probed
+
+
+def is_miscounted(state: dict[str, Any]) -> bool:
+    """Runs with no signature are older still, and were drawn from the server's probabilities."""
+    return bool(state["settings"].get("repeats")) and "signature" in state and EXACT_TOKENS not in state
 
 
 def read_state(folder: Path) -> dict[str, Any]:

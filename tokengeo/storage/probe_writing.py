@@ -53,18 +53,24 @@ class Rows(NamedTuple):
 def folder_of(
     out: str | Path | None, settings: dict[str, Any], ids: np.ndarray, respondent: Respondent | None = None
 ) -> Path:
-    """In the cache, a server that has changed since a run gets another folder."""
+    """In the cache, a run that cannot be used is passed over for another folder."""
     if out:
         return Path(out).expanduser()
     folder = cache.folder() / "probes" / digest(settings, ids)
     with suppress(FileNotFoundError, ValueError):
-        while respondent and _change(probe_reading.read_state(folder), respondent):
+        while respondent and _obstacle(probe_reading.read_state(folder), respondent):
             folder = folder.with_name(digest(folder.name))
     return folder
 
 
-def _change(state: dict[str, Any], respondent: Respondent) -> str:
-    return respondent.differs_from(state) if state["done"] else ""
+def _obstacle(state: dict[str, Any], respondent: Respondent) -> str:
+    """Why a stored run can be neither resumed nor reused, with the remedy."""
+    if not state["done"]:
+        return ""
+    if probe_reading.is_miscounted(state):
+        return f"{probe_reading.MISCOUNTED}. Delete that folder, or give another out=."
+    change = respondent.differs_from(state)
+    return change and f"{change}. Serve the first again, or give another out=."
 
 
 def run_in(
@@ -92,9 +98,9 @@ def run_in(
             if not is_cached:
                 raise
             earlier = None
+        if earlier and (obstacle := _obstacle(earlier, respondent)):
+            raise ValueError(f"{folder} {obstacle}")
         state = identity | (earlier or _start(folder, settings, rows, shape))
-        if change := _change(state, respondent):
-            raise ValueError(f"{folder} {change}. Serve the first again, or give another out=.")
         if identity and (asked := (len(ids) - state["done"]) * (settings.get("repeats") or 0) * shape[1]):
             print(f"Asking the server for about {asked:,} tokens.", file=sys.stderr)
         with progress(None, "Probing", total=len(ids), initial=state["done"], unit="token") as bar:

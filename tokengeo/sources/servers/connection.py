@@ -3,12 +3,15 @@
 import json
 import math
 import os
+import re
+import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cached_property, partial
+from http import HTTPStatus
 from multiprocessing.pool import ThreadPool
 from numbers import Real
 from typing import Any
@@ -18,7 +21,6 @@ import httpx2
 from tokengeo.core.support.checks import check_count
 
 KEY_VARIABLE = "TOKENGEO_API_KEY"
-UNPARSED = "Failed to parse input at pos 0: "  # llama-server's error, with the text, for one that is not valid UTF-8
 LONGEST_WAIT = 600  # seconds; a server that asks for more is reported instead
 TELLING_PIECE = 5  # characters of a key
 
@@ -62,18 +64,19 @@ class Connection:
             return "(withheld, as it may hold the key)"
         return text[:300]
 
-    def listed_models(self) -> dict[str, dict[str, Any]]:
+    @cached_property
+    def listed(self) -> dict[str, dict[str, Any]]:
         """What the server says that it serves, by name. Nothing, if it keeps no such list."""
-        return self._retried(self._list, threading.Event())
+        ask = partial(self._ask, "GET", f"{self.base}/models")
+        for _ in range(2):  # the checks rest on the list, so one denial of it is not believed
+            with suppress(Refused, ValueError, KeyError, TypeError):
+                if entries := self._retried(ask, threading.Event())["data"]:
+                    return {entry["id"]: entry for entry in entries}
+        return {}
 
-    def _list(self) -> dict[str, dict[str, Any]]:
-        response = self._send("GET", f"{self.base}/models")
-        if response.status_code in (429, 502, 503, 504):  # as while it is starting
-            raise Unavailable(f"{response.url} answered {response.status_code}.")
-        try:
-            return {entry["id"]: entry for entry in response.json()["data"]}
-        except (ValueError, KeyError, TypeError):
-            return {}
+    @property
+    def is_llama(self) -> bool:
+        return any("meta" in entry for entry in self.listed.values())
 
     def complete(self, bodies: Sequence[dict[str, Any]]) -> list[Any]:
         """The answers, in order. The first fault, or Ctrl-C, abandons the other requests at once."""
@@ -81,7 +84,7 @@ class Connection:
         # Unlike an executor's, these threads are not waited for, here or when Python exits.
         with ThreadPool(min(self.concurrency, len(bodies))) as pool:
             try:
-                asks = [partial(self._post, body) for body in bodies]
+                asks = [partial(self._ask, "POST", self.url, body) for body in bodies]
                 asked = pool.imap_unordered(lambda at: (at, self._retried(asks[at], abandoned)), range(len(asks)))
                 return [answer for _, answer in sorted(asked)]
             finally:
@@ -101,33 +104,41 @@ class Connection:
     @cached_property
     def _client(self) -> httpx2.Client:
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        return httpx2.Client(headers=headers, timeout=self.timeout)
+        # A client that is given a transport takes no proxy from the environment.
+        direct = httpx2.HTTPTransport() if _is_this_machine(httpx2.URL(self.url).host) else None
+        return httpx2.Client(headers=headers, timeout=self.timeout, transport=direct)
 
-    def _send(self, method: str, url: str, **content: Any) -> httpx2.Response:
+    def _ask(self, method: str, url: str, body: dict[str, Any] | None = None) -> Any:
         try:
-            return self._client.request(method, url, **content)
+            response = self._client.request(method, url, json=body)
         except httpx2.RequestError as error:
-            raise Unavailable(f"No answer from {self.url} ({type(error).__name__}). Is the server up?") from None
-
-    def _post(self, body: dict[str, Any]) -> Any:
-        response = self._send("POST", self.url, json=body)
+            raise Unavailable(f"No answer from {url} ({type(error).__name__}). Is the server up?") from None
         status = response.status_code
         if status == 200:
             with suppress(ValueError):
                 return response.json()
             if response.content.lstrip()[:1] in (b"{", b"[", b""):
-                raise Unavailable(f"The answer from {self.url} was cut short.")
-            raise ValueError(f"The answer from {self.url} is not a completion. Check the URL.")
-        with suppress(ValueError, LookupError, TypeError, AttributeError):
-            if (said := json.loads(response.text)["error"]["message"]).startswith(UNPARSED):
-                return {UNPARSED: said.removeprefix(UNPARSED)}
+                raise Unavailable(f"The answer from {url} was cut short.")
+            raise ValueError(f"The answer from {url} is not a completion. Check the URL.")
         if status in (401, 403):  # such answers often quote a part of the key
-            raise OSError(f"{self.url} answered {status}. Set {KEY_VARIABLE} to the server's key.")
-        message = f"{self.url} answered {status}: {self.shown(response.text)}"
+            raise Refused(f"{url} answered {status}. Set {KEY_VARIABLE} to the server's key.")
+        message = f"{url} answered {status}: {self.shown(response.text)}"
         wait = _seconds(response.headers.get("Retry-After", ""))
         if wait and wait > LONGEST_WAIT:
             raise OSError(f"{message} It asks to wait {wait:.0f} s; run again then to resume.")
-        raise Unavailable(message, wait) if status in (408, 429) or status >= 500 else Refused(message)
+        may_pass = status in (408, 429) or (status >= 500 and status != HTTPStatus.NOT_IMPLEMENTED)
+        raise Unavailable(message, wait) if may_pass else Refused(message)
+
+
+def _is_this_machine(host: str) -> bool:
+    """Whatever it is called, only an address of this machine can be bound. Nothing is sent."""
+    if re.fullmatch(r"127\.[\d.]+|(.+\.)?localhost\.?", host):  # some systems bind only a few of these
+        return True
+    for family in (socket.AF_INET, socket.AF_INET6):
+        with suppress(OSError), socket.socket(family) as trial:
+            trial.bind((host, 0))
+            return True
+    return False
 
 
 def _is_address(url: str) -> bool:

@@ -10,12 +10,14 @@ import transformers
 
 from tokengeo.sources.models.networks import quietly
 from tokengeo.sources.subject import Subject
+from tokengeo.storage.probe_reading import EXACT_TOKENS
 
-from .connection import Connection
+from .connection import Connection, Refused
 
 PRECISIONS = ["float32", "half", "quantised"]  # from the finest
 ACCEPTS = {"float32": "float32", "float16": "half", "bfloat16": "half", "quantised": "quantised"}  # by dtype=
 FILE_ENDING = re.compile(r"([-._](i?q\d\w*|b?fp?\d\d))?\.gguf$", re.IGNORECASE)
+NO_MODEL = "tokengeo/no-such-model"
 PARAMETERS_MARGIN = 0.02  # for padding, and for the few constants that a GGUF file counts too
 
 
@@ -27,19 +29,16 @@ class Server(ABC):
     def __init__(self, connection: Connection, subject: Subject, served_as: str | None, dtype: str) -> None:
         self.connection, self.subject, self.dtype = connection, subject, dtype
         self.name = served_as or subject.files.name
+        self._is_vouched_for = bool(served_as)
         self.vocabulary = subject.config.vocab_size
         self.test_prompts = [[*subject.usual_prefix, len(subject.labels) * at // 5] for at in range(1, 5)]
         self._answers_as: list[Any] = []
 
     @cached_property
-    def listed(self) -> dict[str, dict[str, Any]]:
-        return self.connection.listed_models()
-
-    @cached_property
     def identity(self) -> dict[str, Any]:
         """What a run records of the server. Asking for it makes the checks."""
         signature, precision = self._signature()
-        model = next(iter([*self._answers_as, *self.listed, None]))  # llama-server's errors name none
+        model = self._model_served()
         if bits := self._check_model(model):
             precision = "float32" if bits > 31 else "half" if bits > 15 else "quantised"
         if precision in PRECISIONS[PRECISIONS.index(ACCEPTS[self.dtype]) + 1 :]:
@@ -48,12 +47,12 @@ class Server(ABC):
                 f"(vLLM: --dtype float32), or accept that with dtype='{precision.replace('half', 'float16')}'."
             )
         name = None if model is None else self.connection.shown(model)
-        return {"served": name, "served_precision": precision, "signature": signature}
+        return {"served": name, "served_precision": precision, "signature": signature, EXACT_TOKENS: True}
 
     def differs_from(self, state: dict[str, Any]) -> str:
         """How the server differs from the one that began a run. Early releases recorded only its name."""
         now = self.identity
-        if state.get("served") not in (None, now["served"]):
+        if state.get("served") not in (None, now["served"], *self._answers_as):
             return f"was begun with {state['served']!r}, but the server now answers as {now['served']!r}"
         if state.get("served_precision") not in (None, now["served_precision"]):
             return f"was begun in {state['served_precision']} precision, which the server no longer has"
@@ -96,16 +95,39 @@ class Server(ABC):
     def no_completion(self) -> ValueError:
         return ValueError(f"The answer from {self.connection.url} is not a completion. Check the URL.")
 
+    def _model_served(self) -> Any:
+        """Some servers repeat whatever name they are sent, so our own name in an answer proves nothing."""
+        (answered,) = self._answers_as
+        listed = self.connection.listed
+        if answered not in (None, self.name):
+            return answered
+        if listed:
+            return self.name if self.name in listed else next(iter(listed))
+        if not (self._is_vouched_for or self._knows_its_name()):
+            raise ValueError(
+                "The server lists no models and answers to any name, so nothing shows which model it has. If you "
+                f"know that it is this one, give served_as={self.name!r}."
+            )
+        return answered
+
+    def _knows_its_name(self) -> bool:
+        request = {"model": NO_MODEL, "prompt": self.test_prompts[0], "max_tokens": 1, "temperature": 0}
+        try:
+            (answer,) = self.connection.complete([request])
+        except Refused:
+            return True
+        return isinstance(answer, dict) and answer.get("model") == self.name
+
     def _check_model(self, model: Any) -> float | None:
         """llama-server answers to any name, but lists the file that it has open. Returns its bits per parameter."""
         name = self.connection.shown(model)
-        meta = self.listed.get(str(model), {}).get("meta")
+        meta = self.connection.listed.get(str(model), {}).get("meta")
         remedy = "If it is the same model, give that name as served_as=."
         if not (
             isinstance(meta, dict) and all(type(meta.get(key)) is int for key in ("n_vocab", "n_embd", "n_params"))
         ):
-            if model not in (None, self.name) and self.name not in self.listed:
-                raise ValueError(f"The server answers as {name!r}, not as {self.name!r}. {remedy}")
+            if model not in (None, self.name) and self.name not in self.connection.listed:
+                raise ValueError(f"The server has {name!r}, not {self.name!r}. {remedy}")
             return None
         config, tokenizer = self.subject.config, self.subject.tokenizer
         with torch.device("meta"), quietly():

@@ -5,7 +5,7 @@ server's own sampling settings play no part.
 """
 
 import math
-from functools import cached_property
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -48,22 +48,25 @@ class ProbabilityServer(Server):
     def log_p_after(self, prompts: list[list[int]]) -> torch.Tensor:
         """With −∞ for those that the server was not asked for, or that underflowed there."""
         log_p = torch.full((len(prompts), self.vocabulary), -torch.inf)
-        batches = spans(len(prompts), PROMPTS_PER_REQUEST)
-        # Whole distributions take megabytes each as JSON, so only a few answers are held at a time.
-        at_once = max(self.connection.concurrency, 2**20 // (PROMPTS_PER_REQUEST * self.needs))
-        for group in (batches[span] for span in spans(len(batches), at_once)):
-            for row, top in enumerate(self._ask([prompts[batch] for batch in group], self.needs), group[0].start):
-                log_p[row, list(top)] = torch.tensor(list(top.values()))
+        for row, top in enumerate(self.likeliest(prompts, self.needs)):
+            log_p[row, list(top)] = torch.tensor(list(top.values()))
         return log_p
 
-    @cached_property
+    def likeliest(self, prompts: list[list[int]], needs: int) -> Iterator[dict[int, float]]:
+        """After each prompt, the `needs` largest log-probabilities, by id."""
+        batches = [prompts[span] for span in spans(len(prompts), PROMPTS_PER_REQUEST)]
+        # Whole distributions take megabytes each as JSON, so only a few answers are held at a time.
+        at_once = max(self.connection.concurrency, 2**20 // (PROMPTS_PER_REQUEST * needs))
+        for span in spans(len(batches), at_once):
+            yield from self._ask(batches[span], needs)
+
+    @property
     def _steering(self) -> dict[str, Any]:
         """llama.cpp drops a position that ends in incomplete UTF-8, so it gets a bias towards a plain letter.
 
         It reports probabilities from before that bias. Other servers may not, or refuse it, so they never get it.
         """
-        is_llama = any("meta" in entry for entry in self.listed.values())
-        return {"logit_bias": {str(self.letter): 100}} if is_llama else {}
+        return {"logit_bias": {str(self.letter): 100}} if self.connection.is_llama else {}
 
     def _signature(self) -> tuple[list[Any], str]:
         tops = self._ask([self.test_prompts], min(SIGNED, max(self.needs, 2)))
