@@ -12,6 +12,7 @@ from .vectors import is_written_vector
 
 SEPARATORS = ("\t", ";", ",", " ")
 SAMPLE_LINES = 200
+FEWEST_LINES, SAMPLE_CELLS = 20, 200_000  # for a wide table
 LONGEST_CELL = 2**24  # characters; a vector or a document in one cell is past csv's own limit
 
 Lines = Callable[[], Iterator[str]]  # each call starts again from the top
@@ -49,6 +50,14 @@ def records(
         if cells:
             yield start, cells
         start = reader.line_num
+
+
+def first_records(lines: Lines, sep: str, quoting: int) -> Iterator[tuple[int, list[str]]]:
+    """Enough to show the layout."""
+    for count, (line, cells) in enumerate(islice(records(lines(), sep, quoting), SAMPLE_LINES), 1):
+        yield line, cells
+        if count >= FEWEST_LINES and count * len(cells) > SAMPLE_CELLS:
+            return
 
 
 def find_separator(lines: Lines) -> str:

@@ -16,7 +16,16 @@ from tokengeo.core.support.checks import MAX_POINTS, check_choice, check_count, 
 from tokengeo.data.cloud import Cloud, new_cloud
 from tokengeo.sources.formats import unpacked
 
-from .dialect import SAMPLE_LINES, Lines, find_quoting, find_separator, long_cells, records, with_whole_keys
+from .dialect import (
+    SAMPLE_LINES,
+    Lines,
+    find_quoting,
+    find_separator,
+    first_records,
+    long_cells,
+    records,
+    with_whole_keys,
+)
 from .layout import Layout, find_layout
 from .roles import LABEL_NAMES, Column, ColumnName, Roles, choose
 from .vectors import CLOSERS
@@ -69,7 +78,7 @@ def read_table(
             # Positions that the caller gives count the words of a key one by one.
             if sep == " " and not header and label_column is None and not drop_columns:
                 lines, quoting = with_whole_keys(lines, quoting)
-            rows = {skip_rows + line: cells for line, cells in islice(records(lines(), sep, quoting), SAMPLE_LINES)}
+            rows = {skip_rows + line: cells for line, cells in first_records(lines, sep, quoting)}
             layout = find_layout(rows, sep, header, decimal)
             if layout.promised_rows is not None and label_column is None and not drop_columns:
                 label_column = 0  # word2vec's keys, even if they are numbers
@@ -102,7 +111,7 @@ class _Stream(io.TextIOBase):
         self.lines = lines
 
     def read(self, size: int | None = -1) -> str:
-        return "".join(islice(self.lines, 64))
+        return next(self.lines, "")  # more at once would make pandas resize its buffers again and again
 
 
 def _parse(lines: Lines, layout: Layout, quoting: int, label_column: ColumnName | None) -> pd.DataFrame:
@@ -121,7 +130,7 @@ def _parse(lines: Lines, layout: Layout, quoting: int, label_column: ColumnName 
                 _Stream(lines()),
                 sep=r"\s+" if layout.sep == " " else layout.sep,
                 names=range(longest + 1),  # spare columns take trailing separators and long rows
-                dtype=dict.fromkeys(as_text, str),
+                converters=dict.fromkeys(as_text, lambda cell: cell or None),  # dtype= would wrap every column
                 decimal=layout.decimal,
                 quoting=quoting,
                 keep_default_na=False,
@@ -132,6 +141,7 @@ def _parse(lines: Lines, layout: Layout, quoting: int, label_column: ColumnName 
             if found := re.search(r"line (\d+), saw (\d+)", str(error)):
                 raise _ragged(int(found[1]) + layout.first_line, int(found[2]), layout) from None
             raise ValueError(f"a quote is never closed, or the file is truncated ({error}).") from None
+    table = table.copy()  # which joins the columns into blocks, so that what follows is not done for each
     table.index += layout.first_line + 1
     filled = table.notna()
     for at in as_text:
