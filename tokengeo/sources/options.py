@@ -27,10 +27,13 @@ OPTIONS = {
     "device": Option((HIDDEN,), "name", "where to run the model"),
     "key": Option((ARRAYS,), "name", "which of several to read"),
     "labels": Option(
-        (MATRIX, ARRAYS, TEXT, LIVE), "file", "the rows' names: a list, a file of lines, or a key of the file"
+        (MATRIX, ARRAYS, TEXT, LIVE),
+        "file",
+        "the rows' names: a list, a file of lines or columns, or a key of the file",
     ),
     "label_column": Option(TABLES, "column", "the labels' name or position from 0, or False for none"),
     "drop_columns": Option(TABLES, "columns", "columns to leave out"),
+    "keep_columns": Option(TABLES, "columns", "columns of numbers that are coordinates, though unlike the others"),
     "whole_numbers": Option(TABLES, "switch", "whether the remaining columns of whole numbers are coordinates"),
     "header": Option((TEXT,), "switch", "whether its first row names the columns"),
     "sep": Option((TEXT,), "separator", "the separator; a space stands for any spaces and tabs"),

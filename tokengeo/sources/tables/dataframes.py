@@ -1,7 +1,6 @@
 """DataFrames, and the files that hold them."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,8 @@ from tokengeo.core.support.checks import check_shape
 from tokengeo.data.cloud import Cloud, new_cloud
 from tokengeo.sources.arrays import readable
 
-from .roles import Column, ColumnName, choose
+from .column import Column
+from .roles import ColumnName, choose
 
 
 def read_columnar(path: Path, kind: str) -> pd.DataFrame:
@@ -46,18 +46,13 @@ def as_frame(source: Any) -> Any:
     return source.to_frame() if isinstance(source, pd.Series) else source
 
 
-def split_frame(
-    frame: pd.DataFrame,
-    label_column: ColumnName | None = None,
-    drop_columns: Sequence[ColumnName] | None = None,
-    whole_numbers: bool = False,
-) -> Cloud:
+def split_frame(frame: pd.DataFrame, label_column: ColumnName | None = None, **choices: Any) -> Cloud:
     """Coordinates and labels. With no label column, the index gives the labels."""
     check_shape(frame.shape)
     if type(label_column) is int and label_column in frame.columns:  # a name comes before a position
         label_column = str(label_column)
     columns = [Column.read(str(head), cells) for head, cells in frame.items()]
-    roles = choose(columns, label_column, drop_columns, whole_numbers)
+    roles = choose(columns, True, label_column, **choices)
     if not roles.coordinates:
         raise ValueError("No column of this table holds numbers.")
     if gap := roles.first_gap():
@@ -66,4 +61,7 @@ def split_frame(
         found = "NaN" if pd.isna(cell) is True else "infinity" if np.isinf(column.numbers[row]) else repr(cell)
         raise ValueError(f"Row {row} has {found} in column {column.name!r}. Mend it, or give drop_columns=.")
     labels = roles.label.cells if roles.label else frame.index
-    return new_cloud(roles.points(lambda row: f"Row {row}"), labels, model="DataFrame", columns=roles.described())
+    described = roles.described()
+    if not roles.label and frame.index.name is not None:  # which tells ids from mere row numbers
+        described["labels"] = [str(frame.index.name)]
+    return new_cloud(roles.points(lambda row: f"Row {row}"), labels, model="DataFrame", columns=described)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice, takewhile
 
-from .roles import MISSING, NUMBER
+from .column import MISSING, NUMBER
 from .vectors import is_written_vector
 
 SEPARATORS = ("\t", ";", ",", " ")

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from .column import NUMBER
 from .dialect import holds_numbers, is_number
-from .roles import LABEL_NAMES, NUMBER
+from .roles import LABEL_NAMES
 
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 SERIES = 8  # so many numbers in order, such as wavelengths, are no chance

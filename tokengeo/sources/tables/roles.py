@@ -3,60 +3,22 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 
 import numpy as np
-import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
-from tokengeo.core.support.checks import first_few
-
-from .vectors import is_whole, stack, vector_width
+from .column import Column
+from .strangers import refuse_strangers
+from .vectors import is_whole, stack
 
 LABEL_NAMES = {"label", "labels", "token", "tokens", "word", "words", "name", "id", "token_id", "term", "text"}
 VECTOR_NAME = re.compile(r"(.*[ _])?(embedding|emb|vector|vec)s?")
 IDS_NAME = re.compile(r"(.*[ _])?(ids|mask)")  # a tokenizer's lists
 VECTOR_START = re.compile(r"(\w*[\[(])+\s*-?\d+\.\d")  # of one that was cut short, or of a whole matrix
 INDEX_NAME = re.compile(r"|index|level_\d|unnamed: 0(\.\d+)?")
-NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
-MISSING = re.compile(r"(?i:[+-]?(nan|inf|infinity))|NA|N/A|n/a|None|NULL|#N/A|#[A-Z/0]+[!?]")
-MEANT_AS_NUMBER = re.compile(rf"{MISSING.pattern}|(?i:true|false)|[+−-]?\d[\d.,\s]*%?")
 LONGEST_LISTING = 8
 
 ColumnName = str | int
-
-
-@dataclass(frozen=True, eq=False)
-class Column:
-    name: str
-    cells: pd.Series
-    numbers: np.ndarray  # NaN for whatever is not a number
-    words: int  # cells that are neither numbers nor failed attempts at one
-    width: int = 0  # of its vectors, if it holds one in each cell
-
-    @classmethod
-    def read(cls, name: str, cells: pd.Series, decimal: str = ".") -> "Column":
-        if is_numeric_dtype(cells):
-            plain = isinstance(cells.dtype, np.dtype)
-            numbers = cells.to_numpy() if plain else cells.to_numpy(float, na_value=np.nan)
-            return cls(name, cells, numbers, 0)
-        if width := vector_width(cells):
-            return cls(name, cells, np.full(len(cells), np.nan), len(cells), width)
-        other = "." if decimal == "," else ","
-        texts = [cell.strip() if isinstance(cell, str) else str(cell).replace(".", decimal) for cell in cells]
-        valid = np.array([other not in text and bool(NUMBER.fullmatch(text)) for text in texts])
-        numbers = np.array([float(text.replace(",", ".")) if ok else np.nan for text, ok in zip(texts, valid)])
-        words = sum(
-            not (ok or NUMBER.fullmatch(text) or MEANT_AS_NUMBER.fullmatch(text))
-            for text, ok in zip(texts, valid | cells.isna())
-        )
-        return cls(name, cells, numbers, words)
-
-    @cached_property
-    def whole(self) -> bool:
-        """Whether its numbers are integers, however they are written."""
-        return not self.width and bool(((self.numbers == np.round(self.numbers)) | np.isnan(self.numbers)).all())
 
 
 @dataclass(frozen=True)
@@ -97,16 +59,17 @@ class Roles:
 
 def choose(
     columns: list[Column],
-    label_column: ColumnName | None,
-    drop_columns: Sequence[ColumnName] | None,
-    whole_numbers: bool,
-    has_header: bool = True,
+    has_header: bool,
+    label_column: ColumnName | None = None,
+    drop_columns: Sequence[ColumnName] | None = None,
+    keep_columns: Sequence[ColumnName] | None = None,
+    whole_numbers: bool = False,
 ) -> Roles:
     """The label and the coordinates. Other columns of words, of identifiers and of indices are passed over."""
     names = [column.name for column in columns]
     plain = [name.strip().lower() for name in names]
-    asked = [drop_columns] if isinstance(drop_columns, str | int) else drop_columns or []
-    dropped = {_position(names, "drop_columns", name) for name in asked}
+    dropped = _positions(names, "drop_columns", drop_columns)
+    kept = _positions(names, "keep_columns", keep_columns)
     rest = [at for at in range(len(columns)) if at not in dropped]
     any_fractions = not all(column.whole for column in columns)
 
@@ -130,9 +93,10 @@ def choose(
         words = [at for at in texts if at != vectors and not isinstance(columns[at].cells.iloc[0], np.ndarray | list)]
         others = [at for at in named if at not in texts]
         label = next(iter([at for at in named if at in words] or words or others or indices[-1:]), None)
-    keeps_all = label_column is False or (drop_columns is not None and not asked)
-    if vectors is None and not (whole_numbers or keeps_all):
-        _refuse_whole_numbers({at: columns[at] for at in numeric}, sorted(dropped), has_header)
+    keeps_all = drop_columns is not None and not dropped
+    if vectors is None and not keeps_all:
+        numbers = {at: columns[at] for at in numeric}
+        refuse_strangers(numbers, dropped, kept, whole_numbers or label_column is False, has_header)
     coordinates = [columns[at] for at in (numeric if vectors is None else [vectors])]
     return Roles(columns, None if label is None else columns[label], coordinates)
 
@@ -169,32 +133,14 @@ def _is_rivalled(vectors: Column, numbers: list[Column]) -> bool:
     return vectors.width <= rivals or (fractional > 1 and is_whole(first))
 
 
+def _positions(names: list[str], argument: str, columns: Sequence[ColumnName] | None) -> set[int]:
+    listed = [columns] if isinstance(columns, str | int) else columns or []
+    return {_position(names, argument, column) for column in listed}
+
+
 def _position(names: list[str], argument: str, column: ColumnName) -> int:
     if isinstance(column, str) and column in names:
         return names.index(column)
     if type(column) is int and -len(names) <= column < len(names):
         return column % len(names)
     raise ValueError(f"{argument}: {column!r} is neither a position nor one of the columns {names[:8]}.")
-
-
-def _refuse_whole_numbers(columns: dict[int, Column], dropped: list[int], has_header: bool) -> None:
-    """They may be ids, years or classes. Only a header can vouch for them, by numbering them all as one series."""
-    if not all(np.isfinite(column.numbers).all() for column in columns.values()):
-        return  # the gap is reported instead
-    series = {column.name.rstrip("0123456789") for column in columns.values()}
-    if has_header and len(series) == 1 < len(columns) and all(column.whole for column in columns.values()):
-        return
-    if suspects := [at for at, column in columns.items() if column.whole and not _is_filler(column)]:
-        names = first_few([repr(columns[at].name) for at in suspects], LONGEST_LISTING)
-        positions = sorted(dropped + suspects) if len(suspects) < min(len(columns), 50) else []
-        label = name if has_header and (name := columns[suspects[0]].name).isidentifier() else suspects[0]
-        raise ValueError(
-            f"{names} {'holds' if len(suspects) == 1 else 'hold'} whole numbers, which may be ids, years or classes. "
-            f"Give drop_columns={positions or ''} to leave out those that are, label_column={label!r} for one that "
-            "labels the rows, or whole_numbers=True if the rest are coordinates."
-        )
-
-
-def _is_filler(column: Column) -> bool:
-    """Only zeros, or only ones, as in a flat shape's third coordinate."""
-    return not column.numbers.any() or bool((column.numbers == 1).all())

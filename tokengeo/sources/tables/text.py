@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from tokengeo.core.support.checks import MAX_POINTS, check_choice, check_count, 
 from tokengeo.data.cloud import Cloud, new_cloud
 from tokengeo.sources.formats import unpacked
 
+from .column import Column
 from .dialect import (
     SAMPLE_LINES,
     Lines,
@@ -27,7 +28,7 @@ from .dialect import (
     with_whole_keys,
 )
 from .layout import Layout, find_layout
-from .roles import LABEL_NAMES, Column, ColumnName, Roles, choose
+from .roles import LABEL_NAMES, ColumnName, Roles, choose
 from .vectors import CLOSERS
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".vec", ".dat")
@@ -47,15 +48,15 @@ GLUED = re.compile("|".join(GLUED_FORMS))
 def read_table(
     path: Path,
     label_column: ColumnName | None = None,
-    drop_columns: Sequence[ColumnName] | None = None,
-    whole_numbers: bool = False,
     header: bool | None = None,
     sep: str | None = None,
     decimal: str | None = None,
     skip_rows: int = 0,
     encoding: str = "utf-8-sig",
     encoding_errors: str = "strict",
+    **choices: Any,
 ) -> Cloud:
+    """`choices` are those of `choose`."""
     check_choice("header", header, (None, True, False))
     check_count("skip_rows", skip_rows, 0)
     if sep is not None and len(sep) != 1:
@@ -69,6 +70,7 @@ def read_table(
         with unpacked(path, "rt", encoding=encoding, errors=encoding_errors) as file:
             yield from islice(file, skip_rows, None)
 
+    gives_positions = label_column is not None or choices.get("drop_columns")
     try:
         with long_cells():
             sep = sep or find_separator(written)
@@ -76,14 +78,14 @@ def read_table(
             lines: Lines = written
             quoting = find_quoting(lines, sep)
             # Positions that the caller gives count the words of a key one by one.
-            if sep == " " and not header and label_column is None and not drop_columns:
+            if sep == " " and not header and not gives_positions:
                 lines, quoting = with_whole_keys(lines, quoting)
             rows = {skip_rows + line: cells for line, cells in first_records(lines, sep, quoting)}
             layout = find_layout(rows, sep, header, decimal)
-            if layout.promised_rows is not None and label_column is None and not drop_columns:
+            if layout.promised_rows is not None and not gives_positions:
                 label_column = 0  # word2vec's keys, even if they are numbers
             table = _parse(lambda: islice(lines(), layout.first_line - skip_rows, None), layout, quoting, label_column)
-        return _split(table, layout, label_column, drop_columns, whole_numbers or layout.promised_rows is not None)
+        return _split(table, layout, label_column, choices)
     except UnicodeError as error:
         near = error.object[: error.end + 12][-25:] if isinstance(error, UnicodeDecodeError) else "its start"
         raise ValueError(
@@ -159,13 +161,7 @@ def _ragged(line: Any, cells: Any, layout: Layout) -> ValueError:
     )
 
 
-def _split(
-    table: pd.DataFrame,
-    layout: Layout,
-    label_column: ColumnName | None,
-    drop_columns: Sequence[ColumnName] | None,
-    whole_numbers: bool,
-) -> Cloud:
+def _split(table: pd.DataFrame, layout: Layout, label_column: ColumnName | None, choices: dict[str, Any]) -> Cloud:
     if layout.promised_rows not in (None, len(table)):
         raise ValueError(f"its first line promises {layout.promised_rows} rows, but it has {len(table)}: truncated?")
     check_shape(table.shape)
@@ -173,7 +169,9 @@ def _split(
         [*layout.names, *[""] * layout.width] if layout.names else [f"column {at + 1}" for at in range(layout.width)]
     )
     columns = [Column.read(names[at], cells, layout.decimal) for at, cells in table.items()]
-    roles = choose(columns, label_column, drop_columns, whole_numbers, bool(layout.names))
+    if layout.promised_rows is not None:  # that line gives the width too
+        choices = choices | {"keep_columns": range(len(columns))}
+    roles = choose(columns, bool(layout.names), label_column, **choices)
     if not roles.coordinates:
         raise ValueError("no column holds only numbers. Give sep= or decimal=.")
     if gap := roles.first_gap():
@@ -187,7 +185,7 @@ def _split(
             "skip_rows=, header=, label_column= or drop_columns=."
         )
     points = roles.points(lambda row: f"row {row + 1} of the data").astype(float, copy=False)
-    if (label_column is None or label_column is False) and not drop_columns:
+    if (label_column is None or label_column is False) and not choices.get("drop_columns"):
         _refuse_glued(roles, layout)
     labels = None if roles.label is None else list(roles.label.cells.fillna("").astype(str))
     if labels and "total" in labels[-1].lower() and np.allclose(points[-1], points[:-1].sum(axis=0), atol=0.01):
