@@ -1,7 +1,6 @@
 """`load`: from a model, a file or memory to a cloud of points."""
 
 import os
-from collections.abc import Mapping, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from tokengeo.data.cloud import PRECISIONS, Cloud, as_points, new_cloud
 from tokengeo.storage.probe_reading import load_probe
 
 from . import arrays, formats
+from .labels import named
 from .options import (
     ARRAYS,
     FRAME,
@@ -75,10 +75,10 @@ def _read(source: Any, options: dict[str, Any]) -> Cloud:
 
         check_options(options, LIVE)
         labels = options.pop("labels", None)
-        return _named(read_module(source, **options), labels)
+        return named(read_module(source, **options), labels)
     if not isinstance(source, str | os.PathLike):
         check_options(options, MATRIX)
-        return _named(new_cloud(_own_points(source)), options.get("labels"))
+        return named(new_cloud(_own_points(source)), options.get("labels"))
 
     path = Path(source).expanduser()
     if (path / "probe.json").is_file():
@@ -125,7 +125,7 @@ def _read_file(path: Path, options: dict[str, Any]) -> Cloud:
         if isinstance(labels, str) and labels in tensors:
             arrays.check_plain(path, tensors[labels])
             labels = tensors.pop(labels).read()
-        return _named(new_cloud(arrays.read_array(path, tensors, options.get("key"))), labels)
+        return named(new_cloud(arrays.read_array(path, tensors, options.get("key"))), labels)
     if suffix == ".gguf":
         raise ValueError(f"{path} does not begin as a GGUF file does. Download it again.")
     formats.check_text(path, options.get("encoding"))
@@ -133,26 +133,7 @@ def _read_file(path: Path, options: dict[str, Any]) -> Cloud:
         raise ValueError(f"{path} is a {inner_suffix} file, which is not read. Unpack it, or save it as CSV or .npy.")
     check_options(options, TEXT)
     labels = options.pop("labels", None)
-    return _named(text.read_table(path, **options), labels)
-
-
-def _named(cloud: Cloud, labels: Any) -> Cloud:
-    if labels is None:
-        return cloud
-    if isinstance(labels, str | os.PathLike):
-        try:
-            labels = Path(labels).expanduser().read_text("utf-8-sig").removesuffix("\n").split("\n")
-        except (FileNotFoundError, UnicodeError):
-            raise ValueError(
-                f"labels is {str(labels)!r}, which is no file of UTF-8 text, nor a key of the source."
-            ) from None
-    if isinstance(labels, Mapping | Set):
-        raise ValueError("labels must be in the order of the rows. For a vocabulary, give sorted(ids, key=ids.get).")
-    if len(names := np.ravel(labels).tolist() if hasattr(labels, "shape") else list(labels)) != len(cloud.points):
-        raise ValueError(
-            f"There are {len(names):,} labels for {len(cloud.points):,} points. Give one for each, with no heading."
-        )
-    return new_cloud(cloud.points, names, **cloud.provenance)
+    return named(text.read_table(path, **options), labels)
 
 
 def _read_model(model: str, revision: str | None = None, embedding: str = "input", **hidden: Any) -> Cloud:
