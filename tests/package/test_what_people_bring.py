@@ -13,6 +13,7 @@ import safetensors.numpy
 import torch
 import transformers
 from scipy.io import savemat
+from test_defaults import all_of
 from tiny import save_tiny_bert, tokenizer
 
 import tokengeo as tg
@@ -26,11 +27,18 @@ EXTRAS = {
     "class": lambda random, n: random.permutation(np.arange(n) % random.integers(2, 9) - random.integers(2)),
     "text": lambda random, n: random.choice(["cat", "new york", "null", "a,b", "naïve", "x1"], n),
 }
+MEASURES = {
+    "price": lambda random, n: random.lognormal(3, 1, n).round(2),
+    "balance": lambda random, n: random.normal(0, 300, n).round(2),
+    "rating": lambda random, n: random.uniform(1, 5, n).round(1),
+    "created_at": lambda random, n: random.uniform(1.6e9, 1.7e9, n),
+    "score": lambda random, n: random.random(n) * random.choice([1, 100]),  # which only its name gives away
+}
 SPELLINGS = [int, float, "{:04d}".format, "{:.2f}".format, "{:e}".format, "{:+d}".format]
 HEADINGS = ["id", "ID", "year", "Jahr", "class", "label", "cluster", "fold", "node", "text", "y", "x9", "Unnamed: 0"]
 
 
-def random_table(random):
+def random_table(random, has_header):
     """Its columns, and the vectors among them."""
     n, width = random.integers(12, 40), random.integers(2, 10)
     vectors = random.normal(0, random.choice([0.01, 1, 500]), (n, width)).round(6)
@@ -46,17 +54,19 @@ def random_table(random):
             columns.insert(
                 random.integers(len(columns) + 1), (heading, cells if kind == "text" else [*map(spelling, cells)])
             )
+    for heading in random.choice(list(MEASURES)[: None if has_header else -1], random.integers(0, 3), replace=False):
+        columns.insert(random.integers(len(columns) + 1), (heading, MEASURES[heading](random, n)))
     return pd.DataFrame(dict(columns)), vectors
 
 
 def outcome(source, vectors):
     """As a user would, follow any advice to drop columns."""
     options = {}
-    for attempt in ("read", "read after advice"):
+    for attempt in ("read", "read after advice", "read after more advice"):
         try:
             points = tg.load(source, **options).points
         except ValueError as error:
-            advice = re.search(r"whole numbers.*drop_columns=(\[.*?\])", str(error))
+            advice = re.search(r"which may be.*drop_columns=(\[.*?\])", str(error))
             options = {"drop_columns": json.loads(advice[1])} if advice else {}
         else:
             return attempt if points.shape == vectors.shape and np.allclose(points, vectors) else "misread"
@@ -68,12 +78,12 @@ def test_a_random_table_is_read_rightly_or_refused(tmp_path, count):
     outcomes = {}
     for seed in range(count):
         random = np.random.default_rng([count, seed])
-        table, vectors = random_table(random)
         style = {
             "sep": random.choice([",", ";", "\t"]),
             "header": random.random() < 0.7,
             "index": random.random() < 0.3,
         }
+        table, vectors = random_table(random, style["header"])
         table.to_csv(path := tmp_path / "table.csv", **style)
         outcomes[seed] = outcome([path, path, table, pa.table(table)][seed % 4], vectors)
     assert [seed for seed, each in outcomes.items() if each == "misread"] == []
@@ -88,6 +98,57 @@ def test_every_suspect_is_named_and_the_check_goes_on_after_a_remedy():
     with pytest.raises(ValueError, match=r"^'fold' .*drop_columns=\[2, 6\]"):
         tg.load(table, drop_columns=["year"])
     assert tg.load(table, drop_columns=["year"], whole_numbers=True).points.shape == (30, 6)
+
+
+@pytest.mark.parametrize("name", MEASURES)
+def test_a_measure_beside_a_series_is_left_out_or_kept_as_asked(name):
+    table = pd.DataFrame(POINTS).add_prefix("e").assign(**{name: MEASURES[name](np.random.default_rng(0), 30)})
+    for options in ({}, {"whole_numbers": True}, {"label_column": False}, {"drop_columns": ["e0"]}):
+        with pytest.raises(ValueError, match=rf"^'{name}' .*keep_columns=\[5\]"):
+            tg.load(table, **options)
+    assert np.array_equal(tg.load(table, drop_columns=[name]).points, POINTS)
+    assert np.array_equal(tg.load(table, keep_columns=[name]).points, table)
+
+
+def test_coordinates_that_differ_in_size_or_in_name_need_no_option():
+    random = np.random.default_rng(0)
+    states = random.normal(size=(200, 96))
+    states[:, [0, 40, 95]] = random.normal([200, -90, 100], [25, 10, 5], (200, 3))  # as in a model's last layers
+    states[0, 0] = 20_000  # a text's first token
+    turns = random.uniform(5, 14, 200)
+    tables = [
+        pd.DataFrame(states),
+        pd.DataFrame(torch.tensor(states).bfloat16().float().numpy()),
+        pd.DataFrame(states[:, 1:9] * [100, 5, 1, 1, 1, 1, 1, 1]),  # principal components
+        pd.DataFrame({"x": turns * np.cos(turns), "y": random.uniform(0, 21, 200), "z": turns * np.sin(turns)}),
+        pd.DataFrame(states[:, :6], columns=["x1", "y1", "z1", "x2", "y2", "z2"]),
+        pd.DataFrame(states, columns=[f"{'text' if at < 80 else 'image'}_{at}" for at in range(96)]),
+        pd.DataFrame(states[:, 1:5] + [0, 0, 0, 9]).mul([1, 1, 1, 50]).add_prefix("e"),
+    ]
+    for table in tables:
+        assert np.array_equal(tg.load(table).points, table)
+
+
+@pytest.mark.parametrize(
+    ("heads", "row"),
+    [("word\tcount", "{word}\t{at}"), ("Index\tName", "{at}\t{word}"), ("kind\tid\ttoken", "noun\t{at}\t{word}")],
+)
+def test_the_projectors_labels_of_several_columns(tmp_path, heads, row):
+    words = ['"', "", "null", "1990", 'it"s', *WORDS[5:]]
+    rows = [row.format(at=at, word=word) for at, word in enumerate(words)]
+    (path := tmp_path / "metadata.tsv").write_text("\n".join([heads, *rows, "", ""]), newline="\r\n")
+    assert tg.load(POINTS, labels=path).labels == words
+    path.write_text("\n".join(rows))  # or a header, and a row too few
+    with pytest.raises(ValueError, match="29 labels.*header"):
+        tg.load(POINTS, labels=path)
+
+
+@pytest.mark.parametrize(
+    ("form", "is_shown"), [("qz{}@example.org", False), ("https://example.org/qz{}", False), ("@qz{}", True)]
+)
+def test_a_report_holds_no_address(tmp_path, form, is_shown):
+    result = tg.fibertest(np.random.default_rng(0).normal(size=(300, 3)), labels=map(form.format, range(300)))
+    assert ("qz7" in all_of(result.to_html(tmp_path / "a.html"))) == is_shown
 
 
 def test_a_series_of_whole_numbers_is_read_unless_a_stranger_is_among_them():

@@ -11,6 +11,9 @@ MOST_WORDS, MOST_CHARACTERS = 3, 40  # of a label that is a name, and no passage
 UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff"  # Thai, Chinese and the like: two characters count as a word
 WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
 PATH = re.compile(r"(~|[A-Za-z]:)?[\\/].+[\\/]")
+ADDRESS = re.compile(
+    r"\S@[\w-]+\.\w|\w://|\bwww\.|\w\.\w+/\S*\?", re.IGNORECASE
+)  # of e-mail, or a link that may hold a key
 TEXT_SHARE = 0.1  # a column with so many passages is one of text, and its short cells are private too
 NOTICE = "Labels that quote the source are left out, and those points go by their numbers."
 
@@ -34,4 +37,5 @@ def without_passages(result: ResultData) -> ResultData:
 
 
 def _is_private(label: str) -> bool:
-    return len(WORD.findall(label)) > MOST_WORDS or len(label) > MOST_CHARACTERS or bool(PATH.match(label))
+    is_long = len(WORD.findall(label)) > MOST_WORDS or len(label) > MOST_CHARACTERS
+    return is_long or bool(PATH.match(label) or ADDRESS.search(label))
