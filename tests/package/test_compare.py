@@ -134,3 +134,17 @@ def test_copies_in_another_order_have_not_moved():
     table = pd.DataFrame(np.vstack([points, points[:200]]), [f"w{at}" for at in range(1000)])
     found = tg.compare(table, table.sample(frac=1, random_state=0))
     assert found.summary["overlap"] == 1 and found.moved.empty
+
+
+def test_an_index_of_row_numbers_in_another_order_is_followed_or_refused(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 4))).add_prefix("e")
+    shuffled = table.sample(frac=1, random_state=0)
+    table.rename_axis("item").to_parquet(path := tmp_path / "ids.parquet")
+    for a, b, shared in (table, shuffled, 400), (shuffled[:350], table, 350), (path, shuffled, 400):
+        found = tg.compare(a, b).summary
+        assert (found["overlap"], found["shared"], found["by_row"]) == (1, shared, False)
+    from_one = tg.compare(table, table.set_axis(table.index + 1)).summary  # as R numbers its rows
+    assert (from_one["overlap"], from_one["by_row"]) == (1, True)
+    for array in (table.to_numpy(), shuffled.to_numpy()):
+        with pytest.raises(ValueError, match="index"):
+            tg.compare(array, shuffled)

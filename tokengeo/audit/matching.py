@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from tokengeo.core.support.checks import first_few
 from tokengeo.data.result import ResultData
 
 NEAREST, WIDE = 10, 100  # neighbours; a family that moves as one keeps the first, and loses the second
@@ -14,7 +15,9 @@ def matched(first: ResultData, second: ResultData) -> tuple[pd.Series, bool]:
     b = second.names
     sizes = [each.facts.size for each in (first, second)]
     by_row = a.is_numbered or b.is_numbered
-    if a.is_numbered != b.is_numbered and sizes[0] != sizes[1]:
+    if a.is_numbered != b.is_numbered:
+        by_row = not (_shares_ids(first, second) if a.is_numbered else _shares_ids(second, first))
+    if by_row and a.is_numbered != b.is_numbered and sizes[0] != sizes[1]:
         raise ValueError(
             f"One has labels and the other none, and {sizes[0]:,} rows cannot be matched with {sizes[1]:,}. "
             "Give both the same labels."
@@ -23,6 +26,22 @@ def matched(first: ResultData, second: ResultData) -> tuple[pd.Series, bool]:
         return a.ids.intersection(b.ids).to_series(), by_row
     once_a, once_b = (names.texts.drop_duplicates(keep=False) for names in (a, b))
     return once_a.map(pd.Series(once_b.index, once_b.to_numpy())).dropna().astype(int), by_row
+
+
+def _shares_ids(numbered: ResultData, other: ResultData) -> bool:
+    """Whether the first's 0, 1, 2, … are ids, of which the other has its own choice and order."""
+    ids = other.names.labels
+    if not (ids.is_unique and all(map(str.isdecimal, ids))):
+        return False
+    if (numbered.facts.columns or {}).get("labels"):
+        return True
+    could_be_rows = max(map(int, ids)) < max(numbered.facts.size, other.facts.size)
+    if could_be_rows and numbered.facts.model != "DataFrame":
+        raise ValueError(
+            f"One has no labels, and the other's index ({first_few(ids.tolist(), 3)}) may or may not number its rows. "
+            "Give both as DataFrames to match them by index, or both as arrays to match them by row."
+        )
+    return could_be_rows
 
 
 def overlaps(first: ResultData, second: ResultData, pairs: pd.Series, k: int) -> pd.Series:
