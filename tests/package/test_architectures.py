@@ -8,6 +8,9 @@ from tiny import tokenizer
 from transformers.models.auto import modeling_auto
 
 import tokengeo as tg
+from tokengeo.audit.copy_check import check_decoder
+from tokengeo.sources.models.model_files import locate
+from tokengeo.sources.subject import Subject
 
 # Each configuration takes those of these settings that it has.
 SMALL = {
@@ -21,27 +24,33 @@ SMALL = {
     **dict.fromkeys(["head_dim", "qk_rope_head_dim", "qk_nope_head_dim", "v_head_dim", "mamba_d_head"], 16),
     **dict.fromkeys(["kv_lora_rank", "q_lora_rank", "rotary_dim", "mamba_d_state", "mamba_chunk_size"], 8),
     **dict.fromkeys(["linear_key_head_dim", "linear_value_head_dim", "hidden_size_per_layer_input"], 8),
-    **dict.fromkeys(["max_position_embeddings", "mamba_d_ssm"], 64),
     **dict.fromkeys(["n_group", "topk_group", "attn_layer_offset", "bos_token_id", "eos_token_id"], 1),
     **dict.fromkeys(["pad_token_id", "num_kv_shared_layers"], 0),
+    "max_position_embeddings": 128,
+    "mamba_d_ssm": 64,
     "initializer_range": 0.3,
 }
-SPECIAL = {"qwen3_5_text": {"layer_types": ["linear_attention", "full_attention"]}}
+SPECIAL = {
+    "qwen3_5_text": {"layer_types": ["linear_attention", "full_attention"]},
+    "qwen2_5_vl_text": {"rope_parameters": {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [2, 3, 3]}},
+}
 DECODERS = [
     *("bloom", "cohere2", "deepseek_v3", "falcon", "falcon_h1", "gemma2", "gemma3", "gemma3n_text", "gemma4_text"),
     *("glm4", "gpt_neox", "gpt_oss", "granite", "jamba", "lfm2", "llama4_text", "mamba", "mistral", "mixtral"),
     *("olmo3", "opt", "phi3", "qwen2", "qwen3_5_text", "qwen3_moe", "smollm3"),
 ]
-OTHERS = {
+SEEING = {
     "llava": "LlavaForConditionalGeneration",
     "qwen2_5_vl": "Qwen2_5_VLForConditionalGeneration",
     "mistral3": "Mistral3ForConditionalGeneration",
+}
+OTHERS = {
     "bart": "BartForConditionalGeneration",
     "mt5": "MT5ForConditionalGeneration",
     "modernbert": "ModernBertForMaskedLM",
     "roberta": "RobertaForMaskedLM",
 }
-CLASSES = {name: modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES[name] for name in DECODERS} | OTHERS
+CLASSES = {name: modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES[name] for name in DECODERS} | SEEING | OTHERS
 
 
 def small(config_class):
@@ -81,7 +90,7 @@ def test_embeddings_and_probing_agree_with_transformers(name, tmp_path):
     for side in ("input", "output"):
         expected = getattr(network, f"get_{side}_embeddings")().weight.detach()
         np.testing.assert_array_equal(tg.load(tmp_path, embedding=side).points, expected)
-    if name in DECODERS:
+    if name not in OTHERS:
         probed = tg.probe(tmp_path, tokens=[7, 40, 200], m=3, prefix=[5, 9])
         expected = greedy_top_three(network, [[5, 9, token] for token in (7, 40, 200)], 3)
         np.testing.assert_allclose(probed.points, expected, rtol=1e-3)
@@ -96,6 +105,22 @@ def test_a_model_that_needs_ids_is_never_fed_vectors(name, tmp_path):
     np.testing.assert_allclose(tg.probe(tmp_path, tokens=[7], m=2, prefix=[]).points, expected, rtol=1e-3)
     with pytest.raises(ValueError, match="needs token ids"):
         tg.probe(tmp_path, tokens=[7], m=2, feedback="expected")
+
+
+def test_the_copy_check_takes_a_model_that_also_sees(tmp_path):
+    saved(SEEING["qwen2_5_vl"], tmp_path)
+    with pytest.raises(ValueError, match="fails to copy"):  # having run it: its weights are random
+        tg.undertrained(tmp_path, check=True)
+
+
+@pytest.mark.parametrize("name", ["PaliGemmaConfig", "Blip2Config", "CLIPConfig"])
+def test_a_model_that_sees_but_does_not_continue_a_text_is_refused(name, tmp_path):
+    getattr(transformers, name)().save_pretrained(tmp_path)
+    tokenizer().save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="encoder.*image"):
+        check_decoder(Subject.read(locate(tmp_path)))
+    with pytest.raises(ValueError, match="encoder.*image"):
+        tg.probe(tmp_path, tokens=[7], m=1)
 
 
 def test_clip_gives_its_text_tower(tmp_path):

@@ -6,6 +6,7 @@ import transformers
 from tokengeo.core.probing.backends import Predictor
 from tokengeo.core.support.blocks import spans
 from tokengeo.core.support.parallel import progress
+from tokengeo.sources.models.networks import NO_DECODER, decoder_class, load_config
 from tokengeo.sources.subject import Subject
 
 # The words before the token and after it. Small models copy after these, and not after a list of nouns.
@@ -16,12 +17,12 @@ BATCH = 32
 
 
 def check_decoder(subject: Subject) -> None:
-    config = subject.config
+    config = load_config(subject.files)
     is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not getattr(config, "is_decoder", False)
-    if is_masked or config.is_encoder_decoder or type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+    if is_masked or config.is_encoder_decoder or not decoder_class(config):
         raise ValueError(
-            f"{subject.files.name} reads text with an encoder, and does not continue it, so it cannot be asked to "
-            "copy a token. Leave out check=True for the ranking alone."
+            f"{subject.files.name} {NO_DECODER}, so it cannot be asked to copy a token. "
+            "Leave out check=True for the ranking alone."
         )
 
 

@@ -125,7 +125,8 @@ def as_points(values: Any) -> np.ndarray:
     """A finite matrix in the narrower of float32 and float64 that loses nothing."""
     if hasattr(values, "detach"):  # a torch tensor, recognised without importing torch
         check_shape(values.shape)
-        values = values.detach().cpu().to_dense()
+        values = values.detach().cpu()
+        values = values.dequantize() if values.is_quantized else values.to_dense()
         values = (values.float() if values.is_floating_point() and values.itemsize < 4 else values).numpy()
     if hasattr(values, "toarray"):  # a SciPy sparse matrix
         check_shape(values.shape)

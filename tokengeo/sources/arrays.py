@@ -1,9 +1,8 @@
 """Binary files of arrays. Shapes are read first, so an oversized one is refused before it is loaded."""
 
 import pickle
-import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -17,9 +16,9 @@ from tokengeo.core.support.checks import check_shape
 from tokengeo.storage.files import raise_unless_damage
 
 from .formats import sniff
+from .plain_weights import check_stands_alone
 
 SUFFIXES = (".npy", ".npz", ".pt", ".pth", ".bin", ".safetensors")
-SCALES = re.compile(r"(weight[._])?(scales?(_inv)?|absmax|qweight|packed|SCB)")  # beside a quantised `weight`
 
 
 class Stored(NamedTuple):
@@ -42,7 +41,7 @@ def read_array(path: Path, tensors: Tensors, key: str | None) -> Any:
         raise ValueError(f"{path} holds {fault}. Choose with key= from: {listed}.")
     check_plain(path, tensors[key])
     check_shape(tensors[key].shape)
-    check_unscaled(str(path), key, tensors)
+    check_stands_alone(str(path), key, tensors, tensors[key].dtype)
     with readable(path):
         return tensors[key].read()
 
@@ -53,18 +52,6 @@ def check_plain(path: Path, stored: Stored) -> None:
             f"{path} holds Python objects, which could run code, so it is not loaded. If you trust it, read it with "
             "np.load(path, allow_pickle=True), and save np.stack of the vectors, or .astype(str) of the names."
         )
-
-
-def check_unscaled(source: str, name: str, names: Iterable[str]) -> None:
-    """A layer's weight with scales beside it holds codes, not coordinates."""
-    if name.endswith(".weight"):
-        layer = name.removesuffix("weight")
-        if scales := [other for other in names if other.startswith(layer) and SCALES.fullmatch(other[len(layer) :])]:
-            raise quantised(source, f"{name} comes with {scales[0]}")
-
-
-def quantised(source: str, evidence: str) -> ValueError:
-    return ValueError(f"{source} looks quantised: {evidence}. Use the original model, or a GGUF file of it.")
 
 
 def open_tensors(path: Path, suffix: str) -> Tensors:

@@ -9,7 +9,7 @@ from transformers.conversion_mapping import get_model_conversion_mapping
 from transformers.core_model_loading import WeightConverter, WeightRenaming, rename_source_key
 
 from .model_files import ModelFiles
-from .networks import loading, text_part
+from .networks import WRAPPERS, loading, text_part
 
 # For a configuration that names no class, or one that transformers has since renamed.
 CLASSES_BY_CONFIG = ("MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING", "MODEL_FOR_CAUSAL_LM_MAPPING", "MODEL_MAPPING")
@@ -34,7 +34,7 @@ class Embedding:
 
     def stored_name(self, stored: Iterable[str]) -> str:
         """Its name among a checkpoint's names, which transformers changes as it loads them."""
-        transforms = get_model_conversion_mapping(self.model)
+        transforms = get_model_conversion_mapping(self.model, WRAPPERS)
         state = self.model.state_dict()
         renamings = [entry for entry in transforms if isinstance(entry, WeightRenaming)]
         converters = [entry for entry in transforms if isinstance(entry, WeightConverter)]
@@ -54,7 +54,8 @@ class Embedding:
             return name
         raise ValueError(
             f"The checkpoint of {self.files.name} has no {self.names[0]}. If it is quantised, use the original "
-            "model; otherwise load its weights file with key=."
+            "model, and if it has an adapter, merge that. If its keys have a prefix, take that off, or load its "
+            "weights file with key=."
         )
 
 

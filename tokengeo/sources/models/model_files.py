@@ -13,6 +13,7 @@ from huggingface_hub import errors
 from tokengeo.core.support.blocks import spans
 from tokengeo.core.support.parallel import progress
 from tokengeo.sources.options import did_you_mean
+from tokengeo.sources.plain_weights import adapter_refusal
 from tokengeo.storage.hashing import digest
 
 ALIASES = {
@@ -23,7 +24,10 @@ ALIASES = {
 }
 MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".model")
 OUR_FILES = ("summary.json", "probe.json", "tokens.json", "texts.json")
-TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "tokenizer_config.json")
+VOCABULARIES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "tekken.json")
+TOKENIZER_FILES = (*VOCABULARIES, "tokenizer_config.json")
+ADD_TOKENIZER = "Add that of the model it came from: AutoTokenizer.from_pretrained(base_model).save_pretrained(folder)"
+CHECKPOINTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
 ADAPTER = "adapter_config.json"
 PIECE_BYTES = 2**24  # what a dropped connection costs at most
 
@@ -64,6 +68,26 @@ class ModelFiles:
                     return False
                 raise
         return True
+
+    def checkpoint(self, config: Any) -> str:
+        """The file of weights, or the index of their shards, that transformers would open."""
+        named = getattr(config, "transformers_weights", None)
+        for filename in [named] if named else CHECKPOINTS:
+            if self.has(filename):
+                return filename
+        if self.offline:
+            raise OSError(f"The hub cannot be reached and the weights of {self.name} are not cached. Connect once.")
+        if self.local and (shards := sorted(Path(self.name).glob("*-of-*"))):
+            read = "safetensors.torch.load_file" if shards[0].suffix == ".safetensors" else "torch.load"
+            raise OSError(
+                f"{self.name} has shards but no index of them, as when saving is cut short. If all are there, join "
+                "them in that folder: safetensors.torch.save_file({key: tensor.clone() for shard in glob.glob('*-of-*"
+                f"{shards[0].suffix}') for key, tensor in {read}(shard).items()}}, 'model.safetensors')"
+            )
+        raise OSError(
+            f"{self.name} has no {named or 'model.safetensors or pytorch_model.bin'}, whole or in shards. "
+            "If its weights are in another file, such as a GGUF, give the path of that file."
+        )
 
     def fetch(self, filename: str) -> Path:
         if path := self.on_disk(filename):
@@ -141,13 +165,6 @@ def locate(model: str | Path, revision: str | None = None) -> ModelFiles:
             hf.get_hf_file_metadata(url, retry_on_errors=True)  # the hub is there but busy
         config = Path(hf.hf_hub_download(name, "config.json", revision=revision))
     return ModelFiles(name, config.parent.name, local=False)
-
-
-def adapter_refusal(name: str) -> ValueError:
-    return ValueError(
-        f"{name} holds an adapter, such as a LoRA. Merge it into its model, as peft's merge_and_unload() does, and "
-        "save that in a new folder. For the model without it, move the adapter's files away."
-    )
 
 
 def locate_again(model: str, revision: str) -> ModelFiles:

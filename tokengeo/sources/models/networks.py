@@ -1,5 +1,6 @@
 """Tokenizers and whole models, through transformers."""
 
+import inspect
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,9 +13,14 @@ import transformers
 
 from tokengeo.data.spelling import Spelling
 from tokengeo.sources.formats import sniff
+from tokengeo.sources.plain_weights import adapter_refusal, check_nothing_left_over
 from tokengeo.storage.files import raise_unless_damage
 
-from .model_files import ADAPTER, MODEL_SUFFIXES, TOKENIZER_FILES, ModelFiles, adapter_refusal
+from .model_files import ADAPTER, ADD_TOKENIZER, MODEL_SUFFIXES, TOKENIZER_FILES, VOCABULARIES, ModelFiles
+
+# What torch.compile, DistributedDataParallel and peft put before a key; and torch.compile inside one, for a block.
+WRAPPERS = {r"^(?:_orig_mod\.|module\.|base_model\.model\.)+": "", r"_orig_mod\.": ""}
+NO_DECODER = "reads text as an encoder does, or only with an image"
 
 
 @contextmanager
@@ -63,16 +69,21 @@ def load_config(files: ModelFiles) -> Any:
 
 
 def load_tokenizer(files: ModelFiles) -> Any | None:
-    """None if the model has no tokenizer files, where transformers would make up an empty tokenizer."""
+    """None if the model has no vocabulary, where transformers would make up a tokenizer of special tokens alone."""
     if not any(files.has(name) for name in TOKENIZER_FILES):
         return None
-    with loading(files):
-        return transformers.AutoTokenizer.from_pretrained(**files.pretrained)
+    with loading(files):  # Mistral's own library, if it is installed, would give one spelling to many tokens
+        tokenizer = transformers.AutoTokenizer.from_pretrained(**files.pretrained, mistral_format=False)
+    if str(tokenizer.init_kwargs.get("vocab_file")).endswith("tekken.json"):  # converted, but without its start token
+        tokenizer.bos_token = "<s>"
+        tokenizer.add_bos_token = True
+    needed = tokenizer.vocab_files_names.values()  # none, for one that reads bytes
+    return tokenizer if not needed or any(map(files.has, [*VOCABULARIES, *needed])) else None
 
 
 def require_tokenizer(files: ModelFiles) -> Any:
     if (tokenizer := load_tokenizer(files)) is None:
-        raise OSError(f"{files.name} has no tokenizer files. Save its tokenizer beside it with save_pretrained.")
+        raise OSError(f"{files.name} has no tokenizer. {ADD_TOKENIZER}")
     return tokenizer
 
 
@@ -89,15 +100,35 @@ def vocabulary(tokenizer: Any) -> list[str]:
 def load_network(files: ModelFiles, kind: str, device: str, dtype: str = "float32") -> Any:
     """The whole model, as the transformers class `kind`, ready for inference."""
     config = load_config(files)
+    if kind == "AutoModelForCausalLM" and not (kind := decoder_class(config)):
+        raise ValueError(f"{files.name} {NO_DECODER}, so it cannot be probed. Its embedding can still be tested.")
+    files.checkpoint(config)  # for its refusals
     # Or for a hub model with only .bin weights, transformers posts its name to a service that converts them.
     with loading(files), mock.patch.dict(os.environ, DISABLE_SAFETENSORS_CONVERSION="1"):
         network, report = getattr(transformers, kind).from_pretrained(
-            **files.pretrained, config=config, dtype=getattr(torch, dtype), output_loading_info=True
+            **files.pretrained,
+            config=config,
+            dtype=getattr(torch, dtype),
+            key_mapping=WRAPPERS,
+            output_loading_info=True,
         )
+    check_nothing_left_over(files.name, report["unexpected_keys"])
     # transformers fills missing weights at random. Only an encoder's pooler may be absent: we never use it.
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
         raise ValueError(f"The checkpoint of {files.name} lacks {missing[0]}, so it cannot run as {kind}.")
     return network.to(device).eval()
+
+
+def decoder_class(config: Any) -> str:
+    """The class of transformers that continues a text with this model, which may also see or hear. Empty if none."""
+    if type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+        return "AutoModelForCausalLM"
+    if type(config) not in transformers.MODEL_FOR_MULTIMODAL_LM_MAPPING:
+        return ""
+    inputs = inspect.signature(transformers.MODEL_FOR_MULTIMODAL_LM_MAPPING[type(config)].forward).parameters
+    needs_image = "pixel_values" in inputs and inputs["pixel_values"].default is inspect.Parameter.empty  # as BLIP
+    reads_both_ways = getattr(config.get_text_config(), "use_bidirectional_attention", None) is True  # as PaliGemma
+    return "" if needs_image or reads_both_ways else "AutoModelForMultimodalLM"
 
 
 def context_length(config: Any) -> int:

@@ -14,18 +14,13 @@ import numpy as np
 
 from tokengeo.core.support.checks import check_shape
 from tokengeo.data.cloud import Cloud, as_points, float_type, new_cloud
-from tokengeo.sources.arrays import Stored, Tensors, check_unscaled, open_tensors, quantised, read_array, readable
+from tokengeo.sources.arrays import Stored, Tensors, open_tensors, read_array, readable
+from tokengeo.sources.plain_weights import check_stands_alone, quantised
 from tokengeo.storage.cache import cached
 from tokengeo.storage.npz import Arrays, json_as_array, json_in
 
-from .model_files import TOKENIZER_FILES, ModelFiles
+from .model_files import ADD_TOKENIZER, TOKENIZER_FILES, ModelFiles
 
-CHECKPOINTS = (
-    "model.safetensors",
-    "model.safetensors.index.json",
-    "pytorch_model.bin",
-    "pytorch_model.bin.index.json",
-)
 SAFETENSORS_TYPES = {"F64": "float64", "F32": "float32", "F16": "float16", "BF16": "bfloat16"}
 FLOATS = (*SAFETENSORS_TYPES, *SAFETENSORS_TYPES.values())
 
@@ -39,7 +34,8 @@ def read_embedding(files: ModelFiles, embedding: str) -> Cloud:
         arrays = cached("embedding", inputs, lambda: _extract(files, embedding), partial(_has_its_tokens, files))
     labels = json_in(arrays["labels"])
     if labels is None:
-        warnings.warn(f"{files.name} has no tokenizer: rows are numbered, and padding rows stay.", stacklevel=6)
+        said = f"{files.name} has no tokenizer: rows are numbered, and padding rows stay."
+        warnings.warn(f"{said} {ADD_TOKENIZER}", stacklevel=6)
     origin: dict[str, Any] = {"model": files.name, "revision": files.revision, "kind": f"{embedding} embedding"}
     origin |= {"spelling": json_in(arrays["spelling"]), "has_tokenizer": labels is not None}
     return new_cloud(arrays["points"], labels, **origin)
@@ -72,7 +68,7 @@ def _extract(files: ModelFiles, side: str) -> Arrays:
 
     config = load_config(files)
     embedding = Embedding(files, config, side)
-    name, stored = _find(files, _checkpoint(files, config), embedding.stored_name)
+    name, stored = _find(files, files.checkpoint(config), embedding.stored_name)
     check_shape(stored.shape)
     if stored.dtype not in FLOATS:
         raise quantised(files.name, f"{name} holds {stored.dtype}")
@@ -86,20 +82,6 @@ def _extract(files: ModelFiles, side: str) -> Arrays:
     return {"points": points[: len(labels)], "labels": json_as_array(labels), "spelling": spelling}
 
 
-def _checkpoint(files: ModelFiles, config: Any) -> str:
-    """The file of weights, or the index of their shards, that transformers would open."""
-    named = getattr(config, "transformers_weights", None)
-    for filename in [named] if named else CHECKPOINTS:
-        if files.has(filename):
-            return filename
-    if files.offline:
-        raise OSError(f"The hub cannot be reached and the weights of {files.name} are not cached. Connect once.")
-    raise OSError(
-        f"{files.name} has no {named or 'model.safetensors or pytorch_model.bin'}, whole or in shards. "
-        "If its weights are in another file, such as a GGUF, give the path of that file."
-    )
-
-
 def _find(files: ModelFiles, filename: str, choose: Callable[[Any], str]) -> tuple[str, Stored]:
     if filename.endswith(".json"):
         try:
@@ -107,12 +89,12 @@ def _find(files: ModelFiles, filename: str, choose: Callable[[Any], str]) -> tup
         except (ValueError, KeyError, TypeError):
             raise ValueError(f"{filename} of {files.name} is damaged. Download the model again.") from None
         name = choose(shards)
-        check_unscaled(files.name, name, shards)
+        check_stands_alone(files.name, name, shards)
         filename = shards[name]
     remote = filename.endswith(".safetensors") and files.sends_in_parts(filename)
     tensors = _open_remote(files, filename) if remote else open_tensors(files.fetch(filename), Path(filename).suffix)
     name = choose(tensors)
-    check_unscaled(files.name, name, tensors)
+    check_stands_alone(files.name, name, tensors)
     return name, tensors[name]
 
 
