@@ -143,6 +143,15 @@ def test_the_projectors_labels_of_several_columns(tmp_path, heads, row):
         tg.load(POINTS, labels=path)
 
 
+def test_quotes_and_blank_lines_around_one_column_of_labels(tmp_path):
+    (path := tmp_path / "labels.txt").write_text("".join(f'"{word}"\n' for word in WORDS) + "\n \n")
+    assert tg.load(POINTS, labels=path).labels == WORDS
+    for lines, cause in (["label", *WORDS[1:], ""], "31 labels"), (["a\tb", *["c\td\te"] * 30], "more cells"):
+        path.write_text("\n".join(lines) + "\n")
+        with pytest.raises(ValueError, match=cause):
+            tg.load(POINTS, labels=path)
+
+
 @pytest.mark.parametrize(
     ("form", "is_shown"), [("qz{}@example.org", False), ("https://example.org/qz{}", False), ("@qz{}", True)]
 )
