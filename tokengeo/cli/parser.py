@@ -201,7 +201,7 @@ def _add_probe_options(command: argparse.ArgumentParser) -> None:
     add("--m", type=int, help="response tokens")
     add("--ell", type=int, help="probabilities to read at each")
     add("--prefix", help="a text to put before each token (default: the model's start token)")
-    add("--repeats", type=int, help="sample this many responses and count; a server then need give only text")
+    add("--repeats", type=int, help="sample this many responses and count; a server then need give no probabilities")
     add("--feedback", choices=["token", "expected"], help="default: token")
     add("--d", type=float, help="warn if Theorem 1's bound fails for this dimension")
     add("--batch-size", type=int, help="default: 256")
