@@ -11,8 +11,7 @@ import numpy as np
 
 from .counting import nearest
 from .counting.centring import Centring, outlier_bound, take
-from .lengths import of_each_block
-from .support.blocks import row_blocks
+from .support.blocks import of_each_block, row_blocks
 
 FEWEST = 8  # fewer points make no step that a detector's window could see
 CENTRAL = 1000  # points nearest the middle, among which a group's core is looked for

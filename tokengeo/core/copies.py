@@ -6,8 +6,7 @@ import numpy as np
 from xxhash import xxh3_128_digest
 
 from .counting.centring import Centring
-from .lengths import of_each_block
-from .support.blocks import row_blocks
+from .support.blocks import of_each_block, row_blocks
 
 NOISE_LEVELS = 1e-7, 1e-6, 1e-5, 1e-4, 1e-3  # as shares of the cloud's width
 GAP = 10  # at so many times the noise, copies have next to no further pairs, where even a line has ten times as many

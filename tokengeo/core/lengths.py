@@ -1,12 +1,11 @@
 """The points' centre, each row's length from there, and its direction."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .support.blocks import BLOCK_VALUES, release_pages, spans
+from .support.blocks import of_each_block, release_pages, spans
 from .support.parallel import in_parallel
 
 FAR = 2  # times the median length; rows beyond it would drag the centre about
@@ -81,12 +80,3 @@ def _lengths(block: np.ndarray, centre: np.ndarray) -> np.ndarray:
         largest = np.abs(offsets).max(axis=1)
         offsets /= np.where(largest > 0, largest, 1)[:, None]  # so that no square overflows or vanishes
         return largest * np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
-
-
-def of_each_block(points: np.ndarray, task: Callable[[slice, np.ndarray], np.ndarray]) -> list[np.ndarray]:
-    def run(span: slice) -> np.ndarray:
-        found = task(span, np.ascontiguousarray(points[span]))
-        release_pages(points)
-        return found
-
-    return in_parallel(run, spans(len(points), min(512, BLOCK_VALUES // points.shape[1])))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tokengeo.core.support.blocks import release_pages, row_blocks, spans
+from tokengeo.core.support.blocks import of_each_block, release_pages, row_blocks, spans
 
 WIDEST_RANGE = 1e60  # from a typical value to the largest
 
@@ -18,7 +18,7 @@ class Centring:
 
     @classmethod
     def around(cls, points: np.ndarray) -> "Centring":
-        largest = max(float(max(block.max(), -block.min())) for _, block in row_blocks(points))
+        largest = max(of_each_block(points, lambda _, block: float(max(block.max(), -block.min()))))
         scale = 2.0 ** -max(int(np.frexp(largest)[1]), -1000)  # a power of two, so scaling is exact
         sample = take(points, np.linspace(0, len(points) - 1, 255).astype(int)).astype(np.float64)
         return cls(scale, np.median(sample * scale, axis=0))  # one far outlier would drag a mean along

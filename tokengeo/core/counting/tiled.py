@@ -5,7 +5,7 @@ from threading import Lock
 
 import numpy as np
 
-from tokengeo.core.support.blocks import row_blocks, spans
+from tokengeo.core.support.blocks import of_each_block, spans
 from tokengeo.core.support.parallel import in_parallel
 
 from . import kernels
@@ -13,6 +13,7 @@ from .centring import Centring
 from .products import FLOAT32, Products
 
 TILE = 1024
+LANDMARKS = 256
 MEASURED_ROWS = 256  # at a time: enough to share candidates, and few enough to stay in the processor's cache
 
 
@@ -20,10 +21,7 @@ def nearest(points: np.ndarray, centring: Centring, k: int, products: Products =
     """For each row: radii, ids, whether it is proved exact, and how many candidates were measured."""
     points = np.ascontiguousarray(points)
     count = len(points)
-    norms = np.concatenate([np.square(centring.apply(block)).sum(axis=1) for _, block in row_blocks(points)])
-    # Central points are near to most others. Meeting them first tightens every row's limit early.
-    order = np.argsort(norms).astype(np.int32)
-    norms = norms[order]
+    order, norms = _neighbours_together(points, centring)
     blocks = spans(count, TILE)
     prepared = in_parallel(lambda rows: products.prepare(centring.apply(points[order[rows]])), blocks)
     share = np.concatenate([shares for _, shares in prepared])
@@ -46,8 +44,10 @@ def nearest(points: np.ndarray, centring: Centring, k: int, products: Products =
             with locks[j], nullcontext() if i == j else locks[i]:
                 kernels.gather(tile, blocks[i].start, blocks[j].start, k, bounds, pool)
 
-    # The tiles of one anti-diagonal share no block, so threads seldom wait for each other.
-    tiles = sorted(((i, j) for i in range(len(blocks)) for j in range(i + 1)), key=sum)
+    # A block's own tile and the central block's tighten its limits most. After those, the tiles of one anti-diagonal
+    # share no block, so threads seldom wait for each other.
+    tiles = [(i, j) for i in range(len(blocks)) for j in range(i + 1)]
+    tiles.sort(key=lambda tile: (tile[1] not in (0, tile[0]), sum(tile)))
     batches = [tiles[span] for span in spans(len(tiles), 1 + len(tiles) // 20_000)]
     in_parallel(scan, batches, "Counting neighbours")
     prepared.clear()
@@ -67,6 +67,25 @@ def nearest(points: np.ndarray, centring: Centring, k: int, products: Products =
     if np.isnan(pool.limits).any():  # the library's arithmetic is not what the bound assumes
         proved[:] = False
     return radii, ids, proved, pool.counts[np.argsort(order)]
+
+
+def _neighbours_together(points: np.ndarray, centring: Centring) -> tuple[np.ndarray, np.ndarray]:
+    """An order of the rows, and their squared norms in it. It changes only the speed.
+
+    The central rows come first, since they are near to most others. The rest go by their nearest landmark, so that the
+    rows of a block share their candidates.
+    """
+    landmarks = centring.apply(points[:: max(1, len(points) // LANDMARKS)]).astype(np.float32)
+    halves = np.square(landmarks).sum(axis=1) / 2
+
+    def place(_: slice, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        moved = centring.apply(block)
+        return np.einsum("ij,ij->i", moved, moved), (moved.astype(np.float32) @ landmarks.T - halves).argmax(axis=1)
+
+    norms, landmark = map(np.concatenate, zip(*of_each_block(points, place)))
+    landmark[norms.argsort()[:TILE]] = -1
+    order = np.lexsort([norms, landmark]).astype(np.int32)
+    return order, norms[order]
 
 
 def nearest_first(radii: np.ndarray, ids: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ from itertools import takewhile
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import special
 
 from .curves import CALIBRATED_STRATA, SMALLEST_WINDOW, Strata, centred_slopes, rises
 from .splits import FALL, RISE, likeliest_cuts, running_sums
@@ -47,8 +47,9 @@ def tied(radii: np.ndarray, ranks: tuple[int, int]) -> np.ndarray:
     spacing = spacings(radii, ranks)
     equal = (spacing <= 1e-12 * np.arange(ranks[0], ranks[1] - 1)).mean(axis=1) > MOST_TIES
     # Rounding hides a grid's ties, but not its steps. By chance, 1 spacing in 101 is a hundredth of the last.
-    steps = (100 * spacing[:, 1:] < spacing[:, :-1]).sum(axis=1) > stats.binom.isf(1e-7, spacing.shape[1], 1 / 101)
-    return equal | steps | ~np.isfinite(spacing).all(axis=1)
+    steps = (100 * spacing[:, 1:] < spacing[:, :-1]).sum(axis=1)
+    chance = special.bdtrc(steps - 1, spacing.shape[1], 1 / 101)  # of so many or more
+    return equal | (chance <= 1e-7) | ~np.isfinite(spacing).all(axis=1)
 
 
 def _shares(sums: np.ndarray, width: int, at: np.ndarray) -> np.ndarray:

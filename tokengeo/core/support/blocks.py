@@ -1,9 +1,11 @@
 """A large matrix, in blocks of bounded size."""
 
 import mmap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
+
+from .parallel import Answer, in_parallel
 
 BLOCK_VALUES = 2**22
 
@@ -24,3 +26,14 @@ def row_blocks(points: np.ndarray, most_rows: int = BLOCK_VALUES) -> Iterator[tu
     for span in spans(len(points), min(most_rows, BLOCK_VALUES // points.shape[1])):
         yield span, np.ascontiguousarray(points[span])
         release_pages(points)
+
+
+def of_each_block(points: np.ndarray, task: Callable[[slice, np.ndarray], Answer]) -> list[Answer]:
+    """On all cores, in blocks that are small enough to stay in the processor's cache."""
+
+    def run(span: slice) -> Answer:
+        found = task(span, np.ascontiguousarray(points[span]))
+        release_pages(points)
+        return found
+
+    return in_parallel(run, spans(len(points), min(256, BLOCK_VALUES // points.shape[1])))
