@@ -10,6 +10,7 @@ from tokengeo.audit.comparison import as_result
 from tokengeo.audit.explanation import Explanation, explain
 from tokengeo.audit.families import families
 from tokengeo.audit.text_table import for_text
+from tokengeo.audit.training.health import checked_check
 from tokengeo.audit.wording import methods, overview, status
 from tokengeo.data.result import ResultData
 from tokengeo.sources.options import suggesting_names
@@ -46,9 +47,13 @@ class Result(ResultData):
             raise ValueError(f"The token with id {token_id} was {status(self.facts, token_id)}.")
         return int(rows[0])
 
-    def explain(self, token: str | int) -> Explanation:
-        """Why one token got its verdict. Give its id, or its exact text with any leading space."""
-        return explain(self, token)
+    @suggesting_names
+    def explain(self, token: str | int, *, check: bool = False) -> Explanation:
+        """Why one token got its verdict. Give its id, or its exact text with any leading space.
+
+        With `check`, it is also tried on the model, as in `undertrained`.
+        """
+        return explain(self, token, checked_check(check))
 
     def for_text(self, text: str) -> pd.DataFrame:
         """A row per token of the text, in order, with repeats, under the model's own tokenizer.
@@ -96,6 +101,7 @@ class Result(ResultData):
         other: "Result | str | Path | None" = None,
         tsne: bool = False,
         quote: bool = False,
+        check: bool | str = False,
     ) -> Path:
         """Write a report as one HTML file, which needs no network.
 
@@ -105,11 +111,12 @@ class Result(ResultData):
             other: A result or its folder to compare with, which gets a report of its own in the same file.
             tsne: Map the tokens by t-SNE, in place of dimension against score. It needs `cloud` and the `tsne` extra.
             quote: Put in the labels that quote the source: the text behind hidden states, or a table's sentences.
+            check: Try the suspect tokens on the model, or with `"all"` every token, as in `undertrained`.
         """
         from tokengeo.audit.report.document import Part, write_report
 
         others = [] if other is None else [Part(as_result(other))]
-        return write_report(path, [Part(self, paper), *others], tsne, quote)
+        return write_report(path, [Part(self, paper), *others], tsne, quote, checked_check(check)).path
 
     def trace(self, token_id: str | int) -> pd.DataFrame:
         """The detector at work on one token, given by its id or its text.

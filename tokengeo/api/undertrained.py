@@ -1,24 +1,23 @@
-"""`undertrained`: the tokens that training barely moved, by their distance from the clump."""
+"""`undertrained`: the tokens that training missed, by their vectors and by the model's answers."""
 
-from functools import partial
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tokengeo.core.probing.backends import Predictor
+from tokengeo.audit.training import scanning, sentences
+from tokengeo.audit.training.examining import by_weights, with_trials, worth_listing
+from tokengeo.audit.training.health import Health, State, checked_check
+from tokengeo.audit.training.listing import listing
+from tokengeo.audit.wording import counted
 from tokengeo.core.support.checks import check_count
-from tokengeo.core.support.samples import seeded_sample
 from tokengeo.data.cloud import Cloud
 from tokengeo.data.vocabulary import Tokens
 from tokengeo.sources.loading import load
+from tokengeo.sources.models.tokenizing import fast_tokenizer
 from tokengeo.sources.options import suggesting_names
-from tokengeo.storage import remembered
-
-FEWEST_LISTED = 100
-CONTROLS = 100  # random tokens
-FAILS_UNDER = 0.01  # the probability of the right token; Land and Bartolo's threshold
-MOST_CONTROLS_FAILING = 0.2
 
 
 @suggesting_names
@@ -27,90 +26,86 @@ def undertrained(
     top: int | None = None,
     *,
     tokens: Tokens | None = None,
-    check: bool = False,
+    check: bool | str = False,
+    within: str | Path | Sequence[str | Path] | None = None,
     server: str | None = None,
     served_as: str | None = None,
     seed: int = 0,
     device: str = "auto",
     **options: Any,
 ) -> pd.DataFrame:
-    """The tokens that are likeliest to be under-trained, from the embedding alone, the likeliest first.
+    """The tokens that training may have missed, the worst first, each with its `state`.
 
-    It assumes that what training never moved lies together, in a clump or near the middle. Only `check` tries a token.
+    A token is `"suspect"` if its vector shows a sign of that, and otherwise `"not tried"`. Only `check` runs the model,
+    and then it `"fails"` or `"passes"`. To pass is to be repeated, which a poorly understood token can be too.
 
     Args:
         source: A model, or anything else that `load` takes.
-        top: How many to list. By default the clump and its fringe, and at least 100.
+        top: List so many of the ranking. By default it lists those that fail, have a sign or were added.
         tokens: List these texts or ids instead.
-        check: Run the model, and ask it to repeat each token. That adds `copy_probability`, and `confirmed` where it
-            is under 1%. `attrs["control_failures"]` is the share of 100 random tokens that fail too. If that is over
-            a fifth, the check refuses.
-        server: Check through this server, as for `probe`. It lists only its 20 likeliest tokens, so for any other
-            `copy_probability` is an upper bound.
+        check: `True` asks the model to repeat each listed token. `"all"` first screens the whole vocabulary, which
+            takes minutes, resumes and is cached. The check refuses a model that fails over a fifth of random tokens.
+        within: Text files, or JSON Lines. List only the failing and suspect tokens that they hold. `encoding=` is
+            then theirs.
+        server: Check through this server, as for `probe`. For `"all"` it must echo a prompt's probabilities.
         served_as: As for `probe`.
-        seed: For the random tokens.
+        seed: For the random tokens, and for the screen.
         device: `"auto"`, `"cpu"` or `"cuda"`.
         **options: Passed to `load`.
 
     Returns:
-        A table of `token_id`, `token`, `text`, `distance` and `in_clump`. The distance is from the clump's centre, or
-        without a clump from the middle of all the tokens, and a typical token's is 1.
+        A table of `token_id`, `token`, `text`, `state`, the strongest `sign`, `in_clump`, and whether it was `added`.
+        `distance` is from the clump's centre, or else from the middle of all, and a typical token's is 1. `twins` has
+        up to five tokens that it cannot be told from. `example` is a text that produces it, if we found one.
+
+        A check adds `copy_probability`, the `beginning` that a word's ending needed, and `confirmed`, which is true
+        where it fails and missing where nothing was decided. If a server does not list the token, `copy_at_most` has
+        a bound in place of the probability. `within` adds the `count`, and the `file` and `line` of the first.
+
+        `attrs["findings"]` says it in sentences. `attrs["control_failures"]` is the share of 100 random tokens that
+        do not pass.
 
     Example:
-        >>> tg.undertrained("gpt2", top=3).distance.is_monotonic_increasing
-        True
+        >>> tg.undertrained("gpt2", top=3).state.tolist()
+        ['suspect', 'suspect', 'suspect']
     """
-    if not check and (server or served_as):
-        raise ValueError("A server is only for the copy check. Give check=True too.")
+    asked = checked_check(check, server, served_as, seed, device)
     top = None if top is None else check_count("top", top)
-    seed = check_count("seed", seed, 0)
+    if within is not None:
+        encoding = options.pop("encoding", None) or "utf-8-sig"
+        paths = scanning.text_files(within, encoding)
     cloud = load(source, device=device, **options)
-    clump = remembered.find_clump(cloud.points)
-    in_clump = np.isin(np.arange(len(cloud.points)), clump.rows)
-    rows = np.lexsort([clump.distance, ~in_clump])
-    if tokens is None:
-        rows = rows[: top or max(FEWEST_LISTED, len(clump.rows) + len(clump.fringe))]
+    health = by_weights(cloud, lambda: load(source, **options | {"embedding": "output"}))
+    ids = cloud.token_ids if tokens is None else cloud.token_ids[cloud.rows_of(tokens)]
+    if within is not None:
+        held = scanning.scan(paths, _tokenizer(cloud), encoding)
+        ids = np.intersect1d(ids, held.index)
+    lists_any = tokens is not None or (top is not None and within is None)
+
+    def listed(health: Health) -> np.ndarray:
+        ranking = health.ranking
+        return ranking[np.isin(ranking, ids if lists_any else np.intersect1d(ids, worth_listing(health)))]
+
+    if asked:
+        health = with_trials(health, asked, ids if asked.screens else listed(health)[: top if within is None else None])
+    if within is None:
+        table = listing(health, listed(health)[:top])
+        said = sentences.findings(health, None if tokens is None else np.unique(ids))
     else:
-        rows = rows[np.isin(rows, cloud.rows_of(tokens))][:top]
-    ids = cloud.token_ids[rows]
-    table = pd.DataFrame({"token_id": ids, "token": [cloud.labels[row] for row in rows]})
-    table = table.assign(text=cloud.vocabulary.readable(ids), distance=clump.distance[rows], in_clump=in_clump[rows])
-    table.attrs.update(cloud.provenance, clump_size=len(clump.rows))
-    if check:
-        controls = seeded_sample(cloud.token_ids[~in_clump], CONTROLS, seed)
-        copied, table.attrs["control_failures"] = _copy_check(cloud, ids, controls, server, served_as, device)
-        table["copy_probability"] = copied
-        table["confirmed"] = copied < FAILS_UNDER
+        hits = listed(health)
+        hits = hits[np.isin(hits, health.having(State.FAILS, State.SUSPECT))]
+        table = listing(health, hits[:top]).join(held, "token_id")
+        said = [f"The text has {counted(len(ids), 'distinct token')}.", *sentences.findings(health, ids)]
+    table.attrs.update(cloud.provenance, clump_size=int(health.tokens.in_clump.sum()), findings=said)
+    if asked:
+        table.attrs["control_failures"] = health.control_failures
     return table
 
 
-def _copy_check(
-    cloud: Cloud, ids: np.ndarray, controls: np.ndarray, server: str | None, served_as: str | None, device: str
-) -> tuple[np.ndarray, float]:
-    """The probability of copying each of `ids`, and the share of the `controls` that fail."""
+def _tokenizer(cloud: Cloud) -> Any:
     origin = cloud.provenance
-    if not cloud.kind.is_embedding or origin["revision"] is None:
-        raise ValueError("The copy check runs a model, so give its hub name, or a folder made by save_pretrained.")
-    from tokengeo.audit import copy_check
-    from tokengeo.sources.models.model_files import locate_again
-    from tokengeo.sources.servers.connection import Connection
-    from tokengeo.sources.servers.probabilities import ProbabilityServer
-    from tokengeo.sources.subject import Subject
-
-    subject = Subject.read(locate_again(origin["model"], origin["revision"]))
-    copy_check.check_decoder(subject)
-
-    def run(backend: Predictor) -> tuple[np.ndarray, float]:
-        copy = partial(copy_check.copy_probabilities, subject, backend=backend)
-        if (failing := float(np.mean(copy(controls) < FAILS_UNDER))) > MOST_CONTROLS_FAILING:
-            raise ValueError(
-                f"{origin['model']} fails to copy {failing:.0%} of random tokens, so a failure would say nothing "
-                "about a token. Leave out check=True for the ranking alone."
-            )
-        return copy(ids), failing
-
-    if server is None:
-        return subject.locally(run, device)
-    backend = ProbabilityServer(Connection(server), subject, served_as, "quantised", copy_check.LISTED)
-    _ = backend.identity  # which refuses another model, but no precision
-    return run(backend)
+    if not (cloud.kind.is_embedding and origin.get("has_tokenizer")):
+        raise ValueError("within= needs a tokenizer, so give a hub name, or a folder that has one.")
+    if (tokenizer := fast_tokenizer(origin["model"], origin["revision"])) is None:
+        raise ValueError(f"within= needs a tokenizer.json, and the tokenizer of {origin['model']} has no such form.")
+    return tokenizer

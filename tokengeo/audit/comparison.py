@@ -13,12 +13,13 @@ from tokengeo.data.result import ResultData
 from tokengeo.storage import results
 
 from . import svg, wording
+from .changes import NAMED, what_changed
 from .families import joined
 from .matching import NEAREST, WIDE, matched, overlaps
 
 MOST_DOTS = 4000
 MOST_MOVED = 200  # tokens
-NAMED, FAMILIES, SMALLEST_FAMILY = 8, 3, 3
+FAMILIES, SMALLEST_FAMILY = 3, 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,22 +34,27 @@ class Comparison:
             `ambiguous`; whether they were matched `by_row`, for want of labels; the mean `overlap`; the shared ones
             that reject (`rejected_a`, `rejected_b`, `rejected_both`); the count `expected_by_chance`, with its
             hypergeometric `p`; `jaccard`; and Spearman's `fiber_correlation` and `base_correlation`. A figure that
-            does not exist is None.
+            does not exist is None. For two models, `added` has the ids of B's tokens that A lacks, and `unmoved` those
+            of them that training seems to have missed.
         moved: The 200 rows of `tokens` with the least `wide_overlap`, and their `family`, as in `Result.families`.
         groups: The names of the tokens and the families that moved most, and of those that left or joined the clump.
+        changes: Sentences on the tokens that B adds, on those that training missed, and on the clump.
     """
 
     tokens: pd.DataFrame
     summary: dict[str, Any]
     moved: pd.DataFrame
     groups: dict[str, list[str]]
+    changes: list[str]
 
     @property
     def sentences(self) -> list[str]:
         found = self.summary
-        said = [
-            f"A is {found['model_a']}, under {found['method_a']}. B is {found['model_b']}, under {found['method_b']}."
-        ]
+        said = [f"A is {found['model_a']}, and B is {found['model_b']}.", *self.changes]
+        if found["method_a"] == found["method_b"]:
+            said.append(f"Both were tested by {found['method_a']}.")
+        else:
+            said.append(f"A was tested by {found['method_a']}. B was tested by {found['method_b']}.")
         if found["metric_a"] != found["metric_b"]:
             said.append("Their distances differ, which alone changes the neighbours and most of the rejections.")
         if found["overlap"] is not None:
@@ -61,8 +67,8 @@ class Comparison:
         )
         if found["rejected_a"] and found["rejected_b"]:
             said.append(
-                f"Chance would give {wording.short_number(found['expected_by_chance'])} in both "
-                f"(p {wording.probability(found['p'])}, if tokens rejected one by one and not in families)."
+                f"Chance would give {wording.short_number(found['expected_by_chance'])} in both, if tokens rejected "
+                "one by one and not in families."
             )
         for name in ("fiber", "base"):
             if (rho := found[f"{name}_correlation"]) is not None:
@@ -119,7 +125,7 @@ def compared(first: ResultData, second: ResultData) -> Comparison:
     in_a = int(tokens.rejects_manifold_a.sum())
     in_b = int(tokens.rejects_manifold_b.sum())
     both = int((tokens.rejects_manifold_a & tokens.rejects_manifold_b).sum())
-    summary = {
+    summary: dict[str, Any] = {
         "model_a": first.facts.source,
         "model_b": second.facts.source,
         "method_a": wording.method_of(first.facts),
@@ -139,8 +145,10 @@ def compared(first: ResultData, second: ResultData) -> Comparison:
         **{f"{name}_correlation": _correlation(tokens, f"{name}_dimension") for name in ("fiber", "base")},
     }
     moved = _moved(first, tokens)
-    groups = _what_moved(moved, wide) | _changes_of_clump(first, second, pairs)
-    return Comparison(tokens, summary, moved, {title: names.shown(ids[:NAMED]) for title, ids in groups.items() if ids})
+    groups = {title: names.shown(ids[:NAMED]) for title, ids in _what_moved(moved, wide).items() if ids}
+    changes = what_changed(first, second, pairs, by_row)
+    summary |= {"added": changes.added, "unmoved": changes.unmoved}
+    return Comparison(tokens, summary, moved, changes.groups | groups, changes.sentences)
 
 
 def _moved(first: ResultData, tokens: pd.DataFrame) -> pd.DataFrame:
@@ -160,15 +168,6 @@ def _what_moved(moved: pd.DataFrame, wide: int) -> dict[str, list[int]]:
     for number, rows in enumerate(families, 1):
         groups[f"Moved family {number}, of {len(rows)} tokens, {keeping(rows)}"] = rows.token_id_a.tolist()
     return groups
-
-
-def _changes_of_clump(first: ResultData, second: ResultData, pairs: pd.Series) -> dict[str, list[int]]:
-    if first.facts.hubs is None or second.facts.hubs is None:
-        return {}
-    in_a = pairs.index.isin(first.facts.hubs)
-    in_b = pairs.isin(second.facts.hubs).to_numpy()
-    changes = {"A": pairs.index[in_a & ~in_b], "B": pairs.index[in_b & ~in_a]}
-    return {f"In the clump in {name} alone ({len(ids):,})": ids.tolist() for name, ids in changes.items()}
 
 
 def jaccard(in_a: int, in_b: int, in_both: int) -> float | None:

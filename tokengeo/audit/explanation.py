@@ -14,6 +14,8 @@ from tokengeo.data.result import ResultData
 
 from . import svg, wording
 from .token_sentences import GROUPS, sentences_about
+from .training.examining import health_of
+from .training.health import Check
 
 DIRECTIONS = 100  # neighbours, as `directions` takes by default
 REFERENCE = 200  # tested points among whose scores a token's are placed
@@ -26,7 +28,7 @@ class Explanation:
     Attributes:
         token_id: Its id.
         name: Its text, with whitespace made visible.
-        sentences: Whether it is under-trained, the verdict on both hypotheses, and the reason.
+        sentences: The evidence on its training, the verdict on both hypotheses, and the reason.
         conclusion: One line that sums up.
         strata: Its rows of `Result.strata`.
         neighbours: A row per neighbour: `rank`, `token_id`, `token`, `radius`, `stratum`, `hub` and `text`. Ranks
@@ -35,6 +37,7 @@ class Explanation:
         directions: Its `dimension`, `edge` and `crossing`, as `directions` gives them; None where they mean nothing
             or the points are not at hand.
         figure: The curve with its strata, as SVG.
+        state: For a model's token, `"fails"`, `"passes"`, `"suspect"` or `"not tried"`, as in `undertrained`.
     """
 
     token_id: int
@@ -46,6 +49,7 @@ class Explanation:
     groups: dict[str, list[str]]
     directions: pd.Series | None = None
     figure: str = ""
+    state: str | None = None
 
     def __repr__(self) -> str:
         groups = [f"{title}: {wording.listed(names)}" for title, names in self.groups.items()]
@@ -61,27 +65,44 @@ class Explanation:
         )
 
 
-def explain(result: ResultData, token: str | int) -> Explanation:
+def explain(result: ResultData, token: str | int, check: Check | None = None) -> Explanation:
     token_id = result.id_of(token)
     names = result.names
     facts = result.facts
     if token_id not in names.ids and token_id not in facts.exclude:
         raise ValueError(f"This result knows no token with the id {token_id}.")
     (name,) = names.shown([token_id])
-    (about,) = sentences_about(result, [token_id])
+    health = health_of(result, check, [token_id])
+    (about,) = sentences_about(result, [token_id], health)
     strata = result.strata[result.strata.token_id == token_id].reset_index(drop=True)
     row = next(iter(np.flatnonzero(result.tokens.token_id == token_id).tolist()), None)
     neighbours = _neighbours(result, None if token_id in facts.at_centre else row, strata)
     (scores, about_scores) = _directions(result, row)
     test = f"The test was {wording.method_of(facts)}."
-    said = [about.training, test, about.verdict, about.reason, about.dimensions, about_scores]
-    figure = ""
-    if not neighbours.empty and result.radii is not None:
-        is_hub = np.append(False, neighbours.hub)
-        figure = svg.volume_curve(result.radii[row], strata.first_rank.tolist(), strata.dimension.tolist(), is_hub)
+    said = [
+        about.training,
+        health.unseen if health else "",
+        test,
+        about.verdict,
+        about.reason,
+        about.dimensions,
+        about_scores,
+    ]
+    figure = "" if neighbours.empty else curve_figure(result, token_id)
     groups = dict(zip(GROUPS, map(names.shown, about.groups)))
     sentences = list(filter(None, [*said, wording.lacks(result)]))
-    return Explanation(token_id, name, sentences, about.conclusion, strata, neighbours, groups, scores, figure)
+    state = health.tokens.state.get(token_id) if health else None
+    return Explanation(token_id, name, sentences, about.conclusion, strata, neighbours, groups, scores, figure, state)
+
+
+def curve_figure(result: ResultData, token_id: int) -> str:
+    """A tested token's curve as SVG. Empty if the result has no curves."""
+    if result.radii is None or result.neighbour_ids is None:
+        return ""
+    row = np.flatnonzero(result.tokens.token_id == token_id)[0]
+    strata = result.strata[result.strata.token_id == token_id]
+    is_hub = np.append(False, np.isin(result.neighbour_ids[row, 1:], result.facts.clump))
+    return svg.volume_curve(result.radii[row], strata.first_rank.tolist(), strata.dimension.tolist(), is_hub)
 
 
 def _neighbours(result: ResultData, row: int | None, strata: pd.DataFrame) -> pd.DataFrame:

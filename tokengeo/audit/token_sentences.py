@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
@@ -13,6 +13,8 @@ from tokengeo.core.methods import Method
 from tokengeo.data.result import ResultData
 from tokengeo.data.summary import Summary
 
+from .training.health import Health, State
+from .training.sentences import about_token
 from .wording import dimension, probability, status, such_as, told_apart
 
 GROUPS = ("Nearest", "Just inside the change", "Just outside it")
@@ -21,7 +23,8 @@ FEWEST_HUBS = 8  # that make a step in a curve
 TIED = "It has no verdict, since its radii are tied, as they are on a grid or in rounded values."
 AT_CENTRE = "It has no verdict, since it lies at the very centre, from where it has no angle."
 BY_CLUMP = "The clump causes this rejection, so it says little about this token."
-NO_VERDICT, ORDINARY = "The test says nothing about it.", "Our checks find nothing unusual about it."
+NO_VERDICT = "The test of its neighbours says nothing about it."
+NOT_REJECTED = "The test of its neighbours does not reject it, which shows nothing either way."
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Sentences:
     """What there is to say of one point. `groups` has the token ids for each of `GROUPS` that applies."""
 
     conclusion: str
-    training: str  # empty unless it lies in the clump or beside it
+    training: str  # the evidence on that, if there is any
     verdict: str
     reason: str = ""
     dimensions: str = ""
@@ -75,11 +78,25 @@ def short_verdict(result: ResultData, token_id: int) -> str:
     return f"{outcome} (p {probability(row.p_manifold)})"
 
 
-def sentences_about(result: ResultData, ids: Any) -> Iterator[Sentences]:
-    """For these token ids, tested or not."""
+def sentences_about(result: ResultData, ids: Any, health: Health | None = None) -> Iterator[Sentences]:
+    """For these token ids, tested or not. With a `health`, each conclusion begins with the token's state."""
+    if health is None:
+        yield from _about_neighbours(result, ids)
+        return
+    rows = {row.Index: row for row in health.tokens[health.tokens.index.isin(ids)].itertuples()}
+    for token, said in zip(ids, _about_neighbours(result, ids)):
+        if token not in rows:  # it was excluded, and its label was not saved
+            yield said
+            continue
+        state, evidence = about_token(health, rows[token])
+        is_in_doubt = rows[token].state in (State.FAILS, State.SUSPECT)
+        yield replace(said, conclusion=state if is_in_doubt else f"{state} {said.conclusion}", training=evidence)
+
+
+def _about_neighbours(result: ResultData, ids: Any) -> Iterator[Sentences]:
     facts = result.facts
     alpha = facts.method.alpha
-    clump, fringe = set(facts.clump), set(facts.fringe)
+    clump = set(facts.clump)
     columns = ["token_id", "first_rank", "dimension", "p", "p_adjusted"]
     strata = result.strata.loc[result.strata.token_id.isin(ids), columns].itertuples(index=False)
     by_token = {token: list(group) for token, group in groupby(strata, lambda stratum: stratum.token_id)}
@@ -88,7 +105,7 @@ def sentences_about(result: ResultData, ids: Any) -> Iterator[Sentences]:
     excluded = set(facts.exclude)
     central = set(facts.at_centre)
     for token, row in zip(ids, pd.Index(result.tokens.token_id).get_indexer(ids).tolist()):
-        training, advice = _training(facts, token in clump) if token in clump or token in fringe else ("", "")
+        training, advice = _in_clump(facts) if token in clump and not facts.kind.is_embedding else ("", "")
         if row < 0:
             why = f"It was {'excluded' if token in excluded else 'not tested'}, so it has no verdict."
             yield Sentences(advice or NO_VERDICT, training, why)
@@ -111,26 +128,22 @@ def sentences_about(result: ResultData, ids: Any) -> Iterator[Sentences]:
             else:
                 reason = _own_reason(result, row, own, at)
         runs = ", then ".join(f"{dimension(each.dimension, facts)} from rank {each.first_rank}" for each in own)
-        conclusion = advice or (BY_CLUMP if at_clump else _uneven(facts) if p_manifold < alpha else ORDINARY)
+        conclusion = advice or (BY_CLUMP if at_clump else _uneven(facts) if p_manifold < alpha else NOT_REJECTED)
         said = verdict(p_manifold, p_bundle, alpha)
         yield Sentences(conclusion, training, said, reason, f"Its dimension is {runs}.", own, groups, at_clump)
 
 
-def _training(facts: Summary, is_inside: bool) -> tuple[str, str]:
-    """For a token inside the clump or in its fringe: where it lies, and what follows."""
-    size = len(facts.clump)
-    if not facts.kind.is_embedding:
-        said = f"It lies in the clump: {size:,} points, close together, that are near to very many others."
-        return (said, "It is one of the clump, so check how it came about.") if is_inside else ("", "")
-    clump = f"the clump: {size:,} tokens with much the same vector, a sign that training seldom saw them"
-    if is_inside:
-        return f"It lies in {clump}.", "It is probably under-trained, so avoid it."
-    return f"It lies just outside {clump}.", "It may be under-trained, so try it out before you rely on it."
+def _in_clump(facts: Summary) -> tuple[str, str]:
+    """For a point that is no model's token: where it lies, and what follows."""
+    said = f"It lies in the clump: {len(facts.clump):,} points, close together, that are near to very many others."
+    return said, "It is one of the clump, so check how it came about."
 
 
 def _uneven(facts: Summary) -> str:
     harmless = (
-        "That is no sign that the model handles it badly" if facts.kind.is_embedding else "A cluster is enough for that"
+        "That alone is no sign that the model handles it badly"
+        if facts.kind.is_embedding
+        else "A cluster is enough for that"
     )
     return f"It is rejected because its neighbours are unevenly spread. {harmless}."
 
@@ -139,7 +152,7 @@ def _strongest_boundary(strata: list[Any], alpha: float) -> tuple[int | None, st
     """The stratum that it ends, if it has a place, and a sentence."""
     at = min(range(len(strata)), key=lambda at: (strata[at].p_adjusted, strata[at].p))
     if strata[at].p == 1:
-        return None, "As a ball around it grows, its neighbours arrive at a steady pace."
+        return None, "The test finds no change in the pace at which its neighbours arrive. It misses gentle ones."
     weak = "" if strata[at].p_adjusted < alpha else ", by no more than chance allows among so many tests"
     if at + 1 == len(strata):
         return None, f"Its neighbours change their pace most somewhere past rank {strata[at].first_rank}{weak}."

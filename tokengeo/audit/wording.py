@@ -49,7 +49,13 @@ def joined(parts: Iterable[str]) -> str:
 
 
 def such_as(names: Sequence[str]) -> str:
-    return joined(f"“{name[:30]}…”" if len(name) > 30 else f"“{name}”" for name in names)
+    return joined(map(_quoted, names))
+
+
+def _quoted(name: str) -> str:
+    if len(name) > 3 and not name.strip("␣"):
+        return f"{len(name)} spaces"
+    return f"“{name[:30]}…”" if len(name) > 30 else f"“{name}”"
 
 
 def listed(names: Sequence[str]) -> str:

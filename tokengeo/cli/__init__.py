@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
         try:
-            getattr(commands, f"run_{command}")(**arguments)
+            return getattr(commands, f"run_{command}")(**arguments) or 0
         except (ValueError, OSError) as error:
             complain(error)
             return 1
@@ -43,6 +43,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             complain(f"out of memory. {error}".strip().rstrip(".") + ". Give fewer points, --sample, or more memory.")
             return 1
         except KeyboardInterrupt:
-            complain("stopped. The same command resumes the run." if command == "probe" else "stopped.")
+            resumes = command == "probe" or "check" in arguments
+            complain("stopped. The same command resumes the run." if resumes else "stopped.")
             return 130
-    return 0

@@ -5,9 +5,17 @@ from contextlib import suppress
 from typing import Any
 
 import tokengeo as tg
+from tokengeo.audit.training.health import Check, checked_check
 from tokengeo.core.methods import Paper
 from tokengeo.sources.options import OPTIONS
 from tokengeo.storage.results import is_saved_result
+
+
+def take_check(arguments: dict[str, Any]) -> Check | None:
+    """Take the flags of the copy check out of a command's arguments."""
+    own = {name: arguments.pop(name) for name in ("server", "served_as") if name in arguments}
+    shared = {name: arguments[name] for name in ("seed", "device") if name in arguments}
+    return checked_check(arguments.pop("check", False), **own, **shared)
 
 
 def under_both_methods(

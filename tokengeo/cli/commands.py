@@ -1,6 +1,5 @@
 """What each command does, and prints."""
 
-import json
 import textwrap
 from pathlib import Path
 from typing import Any
@@ -8,16 +7,19 @@ from typing import Any
 import tokengeo as tg
 from tokengeo.api.compare import metrics_to_match
 from tokengeo.audit import wording
-from tokengeo.audit.report import conclusions, document, maps, passages
+from tokengeo.audit.report import document, maps, opening, passages
+from tokengeo.audit.training.examining import worth_listing
+from tokengeo.audit.training.listing import listing
 from tokengeo.data.cloud import Kind
-from tokengeo.data.spelling import Spelling, visible
+from tokengeo.data.spelling import Spelling
 from tokengeo.data.vocabulary import Vocabulary
 from tokengeo.storage.files import atomic
 from tokengeo.storage.results import check_destination
 
-from .both_methods import under_both_methods
+from .both_methods import take_check, under_both_methods
 from .explain import run_explain as run_explain
-from .printing import print_table
+from .printing import print_json, print_table, records
+from .undertrained import run_undertrained as run_undertrained
 
 PLOT_KINDS = (".png", ".svg", ".pdf")
 
@@ -36,9 +38,14 @@ def run_probe(**arguments: Any) -> None:
     print(f"{len(probed.points):,} tokens with {probed.points.shape[1]:,} coordinates each. Saved in {probed.folder}")
 
 
-def run_hubs(top: int = 20, k: int = 100, metric: str = "euclidean", device: str = "auto", **source: Any) -> None:
+def run_hubs(
+    top: int = 20, k: int = 100, metric: str = "euclidean", device: str = "auto", as_json: bool = False, **source: Any
+) -> None:
     cloud = tg.load(**source, device=device)
     table = tg.hubs(cloud, top, k=k, metric=metric, device=device)
+    if as_json:
+        print_json({"clump": table.attrs["hubs"], "tokens": records(table)})
+        return
     names = Vocabulary(cloud.labels, spelling=Spelling.PLAIN) if cloud.kind is Kind.HIDDEN else cloud.vocabulary
     rows = [[str(row.token_id), f"{row.share:.1%}", "yes" if row.hub else "no"] for row in table.itertuples()]
     print(f"The share of tokens that have each among their {k:,} nearest:")
@@ -50,32 +57,53 @@ def run_hubs(top: int = 20, k: int = 100, metric: str = "euclidean", device: str
 
 
 def run_report(
-    source: str, other: str | None = None, *, out: Path, tsne: bool = False, quote: bool = False, **arguments: Any
+    source: str,
+    other: str | None = None,
+    *,
+    out: Path,
+    tsne: bool = False,
+    quote: bool = False,
+    as_json: bool = False,
+    **arguments: Any,
 ) -> None:
     document.check_destination(out.expanduser())  # now, rather than after the counting
     if tsne:
         maps.tsne_versions()
+    check = take_check(arguments)
     parts = _side_by_side([each for each in (source, other) if each is not None], **arguments)
-    path = document.write_report(out, parts, tsne, quote)
-    for result, _ in parts:
-        shown = result if quote else passages.without_passages(result)
+    report = document.write_report(out, parts, tsne, quote, check)
+    if as_json:
+        sources = [
+            {
+                "summary": part.result.summary,
+                "opening": described["opening"],
+                "tokens": records(listing(health, worth_listing(health))) if health else [],
+            }
+            for part, described, health in zip(parts, report.sources, report.healths)
+        ]
+        print_json({"path": str(report.path), "sources": sources})
+        return
+    for (result, _), described in zip(parts, report.sources):
         print(f"An audit of {result.facts.source}\n")
-        for question, answer in conclusions.opening(shown).items():
+        for question, answer in described["opening"].items():
             print(textwrap.fill(f"{question} {answer}", 100, break_on_hyphens=False), end="\n\n")
-            if question == conclusions.QUESTIONS[-1] and (command := conclusions.next_command(result)):
-                print(f"    {command}\n")
-        choice = wording.choice_of_distance(result.facts.method.metric, result.facts.crowding)
-        for sentence in filter(None, [choice, *wording.uncounted(result)]):
+            if question == opening.QUESTIONS[-1] and described["command"]:
+                print(f"    {described['command']}\n")
+        for sentence in filter(None, [described["choice_of_distance"], *wording.uncounted(result)]):
             print(sentence)
-        if shown is not result:
+        if described["notice"]:
             print(passages.NOTICE, "--quote puts them in.")
-    if other is not None:
-        print(*tg.compare(*(part.result for part in parts)).sentences[1:])
-    print(f"Saved in {path}")
+    if report.compared:
+        print(*report.compared.sentences)
+    print(f"Saved in {report.path}")
 
 
-def run_compare(source: str, other: str, **arguments: Any) -> None:
-    print(tg.compare(*(part.result for part in _side_by_side([source, other], beside_paper=False, **arguments))))
+def run_compare(source: str, other: str, as_json: bool = False, **arguments: Any) -> None:
+    found = tg.compare(*(part.result for part in _side_by_side([source, other], beside_paper=False, **arguments)))
+    if as_json:
+        print_json({**found.summary, "sentences": found.sentences, "groups": found.groups})
+    else:
+        print(found)
 
 
 def _side_by_side(sources: list[str], **arguments: Any) -> list[document.Part]:
@@ -97,30 +125,10 @@ def run_layers(text: str, plot: Path | None = None, as_json: bool = False, **arg
         with atomic(plot.expanduser()) as draft:
             table.plot(ax=Figure(layout="constrained").subplots()).figure.savefig(draft, format=plot.suffix[1:])
     if as_json:
-        rows = table.astype(object).where(table.notna(), None).to_dict("records")
-        print(json.dumps({**table.attrs, "methods": table.methods(), "layers": rows}, indent=2))
+        print_json({**table.attrs, "methods": table.methods(), "layers": records(table)})
         return
     formats = dict.fromkeys(["dimension", "twonn", "mle"], "{:.1f}".format) | {"overlap": "{:.0%}".format}
     print(table.to_string(index=False, formatters=formats, na_rep=""))
     print("dimension, twonn and mle are three estimates of the dimension, with each distinct token counted once.")
     print("overlap is the share of a token's 10 nearest neighbours that it also had in the layer before.")
     print(table.choice_of_distance())
-
-
-def run_undertrained(**arguments: Any) -> None:
-    table = tg.undertrained(**arguments)
-    columns = {"id": table.token_id.map(str), "distance": table.distance.map("{:.3f}".format)}
-    columns["in clump"] = table.in_clump.map({True: "yes", False: "no"})
-    if is_checked := "confirmed" in table:
-        columns["copy probability"] = table.copy_probability.map("{:.2g}".format)
-        columns["confirmed"] = table.confirmed.map({True: "yes", False: "no"})
-    print_table([*columns, "token"], list(zip(*columns.values(), map(visible, table.text))))
-    if size := table.attrs["clump_size"]:
-        print(f"The clump has {size:,}. In a model those are probably under-trained. A typical distance is 1.")
-    else:
-        print("There is no clump, so none of these need be under-trained. They are the nearest to the middle.")
-    if is_checked:
-        for name, rows in {"from the clump": table[table.in_clump], "from outside it": table[~table.in_clump]}.items():
-            if len(rows):
-                print(f"Of these {len(rows):,} {name}, the model fails to copy {rows.confirmed.sum():,}.")
-        print(f"Of random tokens, it fails to copy {table.attrs['control_failures']:.0%}.")

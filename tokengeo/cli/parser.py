@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ EXAMPLES = """\
   tokengeo report gpt2 --out gpt2.html
   tokengeo report gpt2 distilbert/distilgpt2 --out both.html
   tokengeo undertrained gpt2 --check
+  tokengeo undertrained gpt2 --check-all --json
+  tokengeo undertrained gpt2 --within train.txt
   tokengeo compare gpt2 distilbert/distilgpt2
   tokengeo layers gpt2 --text story.txt
   tokengeo hubs gpt2
@@ -32,11 +35,13 @@ BOTH_METHODS = "The verdict of the paper's method is given beside ours."
 NOTES = {
     "explain": f"{BOTH_METHODS}\nThe first run tests the whole vocabulary, which is then cached.",
     "report": BOTH_METHODS,
+    "undertrained": "A file of points takes the reading options of `tokengeo fibertest --help` too.",
     "probe": "The same command resumes a stopped run. `tokengeo fibertest run --out out` tests a finished one.",
 }
 SOURCE = "a hub name, an alias, a model folder, a GGUF file, a probe run or a file of points"
 MODEL = "a hub name, an alias or a model folder"
 METRIC = "default: auto, which goes by angle about the centre where the points' lengths would decide"
+WITHIN = "list only those that these text or .jsonl files hold, and exit with 3 if there is one; takes --encoding"
 TOKENS = """ids such as 3,14,100:200, or one token's text; give it again for more. The text 13 is '"13"'"""
 
 
@@ -103,7 +108,7 @@ def parser() -> argparse.ArgumentParser:
         subparsers.add_parser(name, help=purpose, **style(name))
         for name, purpose in {
             "report": "write the findings and an explorer as one HTML file",
-            "undertrained": "list the tokens that training barely touched",
+            "undertrained": "list the tokens that training may have missed, and try them",
             "explain": "say which tokens of a text stand out, or why one does",
             "compare": "say what changed between two sources",
             "layers": "measure each layer's hidden states over a text",
@@ -136,8 +141,11 @@ def parser() -> argparse.ArgumentParser:
         layers.add_argument(f"--{name}", help=OPTIONS[name].help, required=name == "text")
     layers.add_argument("--metric", choices=["auto", "euclidean", "angle", "cosine"], help=METRIC)
     layers.add_argument("--plot", type=Path, metavar="FILE", help="draw the table, as a new .png, .svg or .pdf file")
-    layers.add_argument("--json", dest="as_json", action="store_true", help="print JSON, for a script")
+    for command in (report, undertrained, explain, compare, layers, hubs):
+        command.add_argument("--json", dest="as_json", action="store_true", help="print JSON, for a script")
     _add_undertrained_options(undertrained)
+    for command in (report, undertrained, explain):
+        _add_check_options(command)
     _add_probe_options(probe)
     for command in (explain, report, compare, test):
         _add_test_options(command)
@@ -171,24 +179,32 @@ def _add_source_options(command: argparse.ArgumentParser) -> None:
     _add_reading_options(command)
 
 
-def _add_reading_options(command: argparse.ArgumentParser) -> None:
+def _add_reading_options(command: argparse.ArgumentParser, shown: Collection[str] = OPTIONS) -> None:
     add = command.add_argument_group("reading the source").add_argument
     for name, option in OPTIONS.items():
         if name != "device":  # every command has that flag, for all its work
             value = {"choices": option.value} if isinstance(option.value, tuple) else VALUES[option.value]
-            add(f"--{name.replace('_', '-')}", help=described(option), **value)
-    add("--no-label-column", dest="label_column", action="store_false", help="every column is a coordinate")
+            add(f"--{name.replace('_', '-')}", help=described(option) if name in shown else argparse.SUPPRESS, **value)
+    words = "every column is a coordinate" if "label_column" in shown else argparse.SUPPRESS
+    add("--no-label-column", dest="label_column", action="store_false", help=words)
 
 
 def _add_undertrained_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("source", help=SOURCE)
-    add("--top", type=int, help="how many to list (default: the clump and its fringe, and at least 100)")
+    add("--top", type=int, help="how many to list (default: those that fail, are suspect or were added)")
     add("--tokens", type=ids_or_text, action="extend", help=f"list these instead: {TOKENS}")
-    add("--check", action="store_true", help="run the model, and ask it to repeat each token")
-    add("--server", metavar="URL", help="check through an OpenAI-style completions server")
-    add("--served-as", metavar="NAME", help="the server's name for the model")
-    _add_reading_options(command)
+    add("--within", nargs="+", action="extend", metavar="FILE", help=WITHIN)
+    _add_reading_options(command, shown=["revision", "embedding"])
+
+
+def _add_check_options(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("trying tokens on the model")
+    either = group.add_mutually_exclusive_group().add_argument
+    either("--check", action="store_true", help="ask the model to repeat the suspect tokens, or those that you name")
+    either("--check-all", dest="check", action="store_const", const="all", help="try every token; it takes minutes")
+    group.add_argument("--server", metavar="URL", help="check through an OpenAI-style completions server")
+    group.add_argument("--served-as", metavar="NAME", help="the server's name for the model")
 
 
 def _add_probe_options(command: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from tokengeo.sources.options import OPTIONS
 
-OTHERS = "out|precision|metric|exclude|keep_hubs|prefix|dtype|served_as|feedback|check|repeats|replace"
+OTHERS = "out|precision|metric|exclude|keep_hubs|prefix|dtype|served_as|feedback|check|repeats|replace|within"
 REMEDIES = "|".join([*OPTIONS, OTHERS])
 
 

@@ -91,7 +91,8 @@ def _tight_group(distance: np.ndarray, free: np.ndarray) -> np.ndarray:
     for radius in RADII * np.median(distance[free & (distance > 0)] if distance[free].any() else 0):
         group = free & (distance < radius)
         inner = INNER if group.mean() < LARGE else INNER_IF_LARGE
-        if group.sum() >= FEWEST and (distance[group] < inner * radius).mean() > 1 / 2:
+        is_inner = distance[group] < inner * radius
+        if is_inner.sum() >= FEWEST and is_inner.mean() > 1 / 2:
             return group
     return np.zeros_like(free)
 

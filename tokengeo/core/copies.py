@@ -19,7 +19,7 @@ def originals(points: np.ndarray, rows: np.ndarray, metric: str) -> np.ndarray:
     """For each of the rows, the first of them that it is a copy of, or else itself."""
     first = _first_multiples(points, rows) if metric == "cosine" else _first_equals(points, rows)
     distinct, places = np.unique(first, return_inverse=True)
-    return distinct[_first_near_equals(_sketch(points)[distinct])][places]
+    return distinct[_first_near_equals(sketch(points)[distinct])][places]
 
 
 def _first_equals(points: np.ndarray, rows: np.ndarray, change: Callable = np.asarray) -> np.ndarray:
@@ -46,7 +46,7 @@ def _first_multiples(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return first
 
 
-def _sketch(points: np.ndarray) -> np.ndarray:
+def sketch(points: np.ndarray) -> np.ndarray:
     """The points on a few fixed random axes, where a tree can find the close pairs."""
     centring = Centring.around(points)
     width = points.shape[1]
@@ -54,27 +54,27 @@ def _sketch(points: np.ndarray) -> np.ndarray:
     return np.concatenate(of_each_block(points, lambda _, block: centring.apply(block) @ axes))
 
 
-def _first_near_equals(sketch: np.ndarray) -> np.ndarray:
+def _first_near_equals(sketched: np.ndarray) -> np.ndarray:
     """Near-duplicates, as a text gives that is embedded twice, are far closer than any other pairs."""
     from scipy.spatial import KDTree
 
-    first = np.arange(len(sketch))
-    offsets = sketch - np.median(sketch, axis=0)
+    first = np.arange(len(sketched))
+    offsets = sketched - np.median(sketched, axis=0)
     if not (width := np.median(np.hypot.reduce(offsets, axis=1, initial=0))):
         return first
-    sketch = offsets.clip(-1e100 * width, 1e100 * width) / width
-    to_nearest = KDTree(sketch).query(sketch, [2], distance_upper_bound=GAP * NOISE_LEVELS[-1])[0][:, 0]
+    scaled = offsets.clip(-1e100 * width, 1e100 * width) / width
+    to_nearest = KDTree(scaled).query(scaled, [2], distance_upper_bound=GAP * NOISE_LEVELS[-1])[0][:, 0]
     for noise in NOISE_LEVELS:
         is_original = first == np.arange(len(first))
         close = np.flatnonzero(is_original & (to_nearest <= GAP * noise))
-        tree = KDTree(sketch[close])
+        tree = KDTree(scaled[close])
         pairs, wider = (tree.count_neighbors(tree, [noise, GAP * noise]) - len(close)) / 2
         if pairs < FEWEST_PAIRS or wider > 1.1 * pairs:
             continue
         merged = first.copy()
         for row in close.tolist():
             if merged[row] == row:
-                group = close[tree.query_ball_point(sketch[row], GAP / 3 * noise)]
+                group = close[tree.query_ball_point(scaled[row], GAP / 3 * noise)]
                 merged[group[(group > row) & (merged[group] == group)]] = row
         if len(np.unique(merged[first])) >= FEWEST_LEFT:
             first = merged[first]

@@ -55,6 +55,11 @@ def readable(text: str) -> str:
     return re.sub(f"[{chr(STRAY)}-{chr(STRAY + 255)}]", lambda found: f"\\x{ord(found[0]) - STRAY:02x}", text)
 
 
+def as_bytes(text: str) -> bytes:
+    """The text in UTF-8, with each stray byte as itself."""
+    return b"".join(bytes([ord(each) - STRAY]) if ord(each) >= STRAY else each.encode() for each in text)
+
+
 def visible(text: str) -> str:
     """The text with each space as ␣, and escapes for stray bytes and whatever else does not print."""
     if not text.isprintable():

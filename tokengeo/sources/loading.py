@@ -11,6 +11,7 @@ import pandas as pd
 from tokengeo.core.support.checks import check_choice
 from tokengeo.data.cloud import PRECISIONS, Cloud, as_points, new_cloud
 from tokengeo.storage.probe_reading import load_probe
+from tokengeo.storage.results import is_saved_result
 
 from . import arrays, formats
 from .labels import named
@@ -75,6 +76,8 @@ def _read(source: Any, options: dict[str, Any]) -> Cloud:
 
         check_options(options, LIVE)
         labels = options.pop("labels", None)
+        if hasattr(labels, "added_tokens_decoder"):  # a tokenizer of transformers
+            return read_module(source, tokenizer=labels, **options)
         return named(read_module(source, **options), labels)
     if not isinstance(source, str | os.PathLike):
         check_options(options, MATRIX)
@@ -84,6 +87,10 @@ def _read(source: Any, options: dict[str, Any]) -> Cloud:
     if (path / "probe.json").is_file():
         check_options(options, "a probe run")
         return load_probe(path)
+    if is_saved_result(path):
+        raise ValueError(
+            f"{source} is a saved result, which has no points. Open it with load_result, or give its source."
+        )
     if path.is_file() or (dataframes.parquet_parts(path) and not (path / "config.json").exists()):
         cloud = _read_file(path, options)
         return replace(cloud, provenance=cloud.provenance | {"model": str(source)})

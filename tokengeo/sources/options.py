@@ -29,7 +29,7 @@ OPTIONS = {
     "labels": Option(
         (MATRIX, ARRAYS, TEXT, LIVE),
         "file",
-        "the rows' names: a list, a file of lines or columns, or a key of the file",
+        "the rows' names: a list, a file of lines or columns, a key of the file, or a model's tokenizer",
     ),
     "label_column": Option(TABLES, "column", "the labels' name or position from 0, or False for none"),
     "drop_columns": Option(TABLES, "columns", "columns to leave out"),

@@ -13,6 +13,8 @@ import pandas as pd
 from tokengeo.audit import svg, wording
 from tokengeo.audit.families import families
 from tokengeo.audit.token_sentences import GROUPS, papers_verdict, sentences_about, with_causes
+from tokengeo.audit.training.examining import health_of
+from tokengeo.audit.training.health import Health
 from tokengeo.core.support.blocks import spans
 from tokengeo.data.cloud import Kind
 from tokengeo.data.result import ResultData
@@ -31,9 +33,14 @@ def asset(name: str) -> str:
     return files(__package__).joinpath("assets", name).read_text("utf-8")
 
 
-def explorer(result: ResultData, layout: pd.DataFrame | None = None, paper: ResultData | None = None) -> str:
+def explorer(
+    result: ResultData,
+    layout: pd.DataFrame | None = None,
+    paper: ResultData | None = None,
+    health: Health | None = None,
+) -> str:
     """`layout` has `token_id`, `x` and `y`. By default the map is of dimension against score."""
-    data = json.dumps(_data(result, layout, paper), separators=(",", ":"), allow_nan=False)
+    data = json.dumps(_data(result, layout, paper, health or health_of(result)), separators=(",", ":"), allow_nan=False)
     packed = base64.b64encode(gzip.compress(data.encode(), 5, mtime=0)).decode()
     name = f"explorer-{digest(packed)[:8]}"
     scripts = "\n".join(map(asset, SCRIPTS))
@@ -45,7 +52,9 @@ def explorer(result: ResultData, layout: pd.DataFrame | None = None, paper: Resu
     )
 
 
-def _data(result: ResultData, layout: pd.DataFrame | None, paper: ResultData | None) -> dict[str, Any]:
+def _data(
+    result: ResultData, layout: pd.DataFrame | None, paper: ResultData | None, health: Health | None
+) -> dict[str, Any]:
     """Lists with an entry per point. A neighbour is given by its place in them, and a sentence by its number."""
     ids = result.names.ids
     facts = result.facts
@@ -56,7 +65,7 @@ def _data(result: ResultData, layout: pd.DataFrame | None, paper: ResultData | N
 
     place = dict(zip(ids.tolist(), range(len(ids))))
     said, strata, groups = [], [], []
-    for about in sentences_about(result, ids.tolist()):
+    for about in sentences_about(result, ids.tolist(), health):
         said.append(list(map(number, (about.conclusion, about.training, about.reason, about.verdict))))
         strata.append(
             [[each.first_rank, wording.short_number(each.dimension), number(_p_at_end(each))] for each in about.strata]

@@ -23,6 +23,9 @@ class Predictor(Protocol):
     def log_p_after(self, prompts: list[list[int]]) -> "torch.Tensor":
         """The next token's log-probabilities after each of these prompts, which have one length."""
 
+    def log_p_along(self, prompts: list[list[int]], last: int) -> np.ndarray:
+        """The log-probability of each of the `last` tokens of these prompts, given those before it."""
+
 
 class Sampler(Protocol):
     """It writes responses."""

@@ -60,6 +60,13 @@ class LocalModel:
         logits = self.network(input_ids=torch.tensor(prompts, device=self.device), logits_to_keep=1).logits
         return logits[:, -1].float().log_softmax(dim=1).cpu()
 
+    @torch.inference_mode()
+    def log_p_along(self, prompts: list[list[int]], last: int) -> np.ndarray:
+        ids = torch.tensor(prompts, device=self.device)
+        logits = self.network(input_ids=ids[:, :-1], logits_to_keep=last, use_cache=False).logits[:, -last:].float()
+        log_p = torch.log_softmax(logits, dim=2, out=logits)
+        return log_p.gather(2, ids[:, -last:, None])[:, :, 0].cpu().numpy()
+
     def sample(self, prefix: list[int], ids: np.ndarray, plan: Plan, batch_size: int) -> np.ndarray:
         shape = plan.repeats or 1, plan.m
         draws = np.stack([np.random.default_rng([plan.seed or 0, token]).random(shape) for token in ids])

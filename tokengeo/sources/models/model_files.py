@@ -174,6 +174,14 @@ def locate_again(model: str, revision: str) -> ModelFiles:
     return locate(model, None if Path(model).is_absolute() else revision)
 
 
+def locate_unchanged(model: str, revision: str) -> ModelFiles:
+    """As `locate_again`, for work that needs the very same weights."""
+    files = locate_again(model, revision)
+    if revision not in (files.revision, files.former_revision):
+        raise OSError(f"The folder {model} has changed since these points were read. Give the folder itself.")
+    return files
+
+
 @contextmanager
 def _explained(name: str, revision: str | None = None) -> Iterator[None]:
     """Turn the hub's errors into a cause and a remedy."""

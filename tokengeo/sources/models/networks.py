@@ -131,6 +131,12 @@ def decoder_class(config: Any) -> str:
     return "" if needs_image or reads_both_ways else "AutoModelForMultimodalLM"
 
 
+def continues_text(config: Any) -> bool:
+    """Transformers also offers an encoder, such as BERT, as a causal model."""
+    is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not getattr(config, "is_decoder", False)
+    return bool(decoder_class(config)) and not is_masked and not config.is_encoder_decoder
+
+
 def context_length(config: Any) -> int:
     """A model with no limit gives none, or −1."""
     length = getattr(config, "max_position_embeddings", None) or 0

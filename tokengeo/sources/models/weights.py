@@ -60,11 +60,10 @@ def _static(files: ModelFiles) -> Arrays:
     return {"points": points, "labels": json_as_array(labels), "spelling": json_as_array(None)}
 
 
-def _extract(files: ModelFiles, side: str) -> Arrays:
-    if re.search(rb'"model_type":\s*"model2vec"', files.fetch("config.json").read_bytes()):
-        return _static(files)
+def stored_matrix(files: ModelFiles, side: str) -> np.ndarray:
+    """The input or output embedding, with its padding rows."""
     from .architecture import Embedding
-    from .networks import load_config, load_tokenizer, spelling_of, vocabulary
+    from .networks import load_config
 
     config = load_config(files)
     embedding = Embedding(files, config, side)
@@ -74,7 +73,15 @@ def _extract(files: ModelFiles, side: str) -> Arrays:
         raise quantised(files.name, f"{name} holds {stored.dtype}")
     if stored.shape[1] != embedding.width:
         raise quantised(files.name, f"{name} has {stored.shape[1]} columns in place of {embedding.width}")
-    points = as_points(stored.read())
+    return as_points(stored.read())
+
+
+def _extract(files: ModelFiles, side: str) -> Arrays:
+    if re.search(rb'"model_type":\s*"model2vec"', files.fetch("config.json").read_bytes()):
+        return _static(files)
+    from .networks import load_tokenizer, spelling_of, vocabulary
+
+    points = stored_matrix(files, side)
     if (tokenizer := load_tokenizer(files)) is None:
         return {"points": points, "labels": json_as_array(None), "spelling": json_as_array(None)}
     labels = vocabulary(tokenizer)[: len(points)]

@@ -15,7 +15,7 @@ from tokengeo.core.probing.backends import Advance
 from tokengeo.core.support.blocks import spans
 from tokengeo.sources.subject import Subject
 
-from .connection import Connection
+from .connection import Connection, Refused
 from .identity import Server
 
 PROMPTS_PER_REQUEST = 8
@@ -24,6 +24,10 @@ LLAMA_FLOOR, VLLM_FLOOR = -87, -9999  # below the first, a float32 probability u
 SIGNED = 5  # log-probabilities after each test prompt
 HALF_STEP = 2**-10  # half precision makes every logit of 1 or more a multiple of this
 DRIFT, ROUGH_DRIFT = 0.02, 0.2  # of a log-probability, on average, between runs of one model in float32, and in less
+NO_ECHO = (
+    "This server does not give the probabilities of a prompt's own tokens by id, as vLLM does, so it cannot screen "
+    "them all. Give check=True for the suspects alone, or run the model locally."
+)
 
 
 class ProbabilityServer(Server):
@@ -51,6 +55,21 @@ class ProbabilityServer(Server):
         for row, top in enumerate(self.likeliest(prompts, self.needs)):
             log_p[row, list(top)] = torch.tensor(list(top.values()))
         return log_p
+
+    def log_p_along(self, prompts: list[list[int]], last: int) -> np.ndarray:
+        """Under `echo`, a server gives the prompt's tokens too, before the one that it writes."""
+        if self.connection.is_llama:
+            raise ValueError(NO_ECHO)
+        settings = {"max_tokens": 1, "temperature": 0, "logprobs": 1, "echo": True, "return_tokens_as_token_ids": True}
+        batches = [prompts[span] for span in spans(len(prompts), PROMPTS_PER_REQUEST)]
+        try:
+            answers = self.connection.complete([{"model": self.name, "prompt": each, **settings} for each in batches])
+        except Refused as error:
+            raise ValueError(f"{error} {NO_ECHO}") from None
+        choices = [choice for answer in answers for choice in self.choices(answer)]
+        if len(choices) != len(prompts):
+            raise ValueError(NO_ECHO)
+        return np.array([_echoed(prompt, choice)[-last:] for prompt, choice in zip(prompts, choices)])
 
     def likeliest(self, prompts: list[list[int]], needs: int) -> Iterator[dict[int, float]]:
         """After each prompt, the `needs` largest log-probabilities, by id."""
@@ -136,3 +155,14 @@ class ProbabilityServer(Server):
                 "The server's probabilities cannot add up to 1. Have it send log-probabilities, not logits "
                 "(vLLM: --logprobs-mode raw_logprobs)."
             )
+
+
+def _echoed(prompt: list[int], choice: dict[str, Any]) -> list[float]:
+    """The log-probabilities of the prompt's tokens after its first, if they are of just those tokens."""
+    logprobs = choice.get("logprobs")
+    if not isinstance(logprobs, dict) or (logprobs.get("tokens") or [])[:-1] != [f"token_id:{at}" for at in prompt]:
+        raise ValueError(NO_ECHO)
+    values = (logprobs.get("token_logprobs") or [])[1:-1]
+    if len(values) != len(prompt) - 1 or not all(type(value) in (int, float) and value <= 1e-4 for value in values):
+        raise ValueError(NO_ECHO)
+    return values

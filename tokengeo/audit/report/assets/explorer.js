@@ -2,6 +2,7 @@
 
 async function explore(root) {
   const MOST_CANDIDATES = 8;
+  const DOUBLE_CLICK = 500; // milliseconds, for which the page must stay where it is
   root.dataset.begun = "true";
   const part = (selector) => root.querySelector(selector);
   const packed = atob(part("script").textContent);
@@ -15,9 +16,16 @@ async function explore(root) {
   const [find, map] = [searcher(data), tokenMap(canvas, data)];
   const count = (number) => number.toLocaleString("en");
 
+  let trail = []; // the cards that led to the one that is shown, and then that one
+
   // The card stands under whatever asked for it.
-  function show(point, under, ringed = []) {
+  function show(point, under, ringed = [], cameFrom = []) {
+    trail = [...cameFrom, point];
     answer.replaceChildren(...(point === null ? [] : explanation(data, point)));
+    if (cameFrom.length) {
+      const back = element("button", "back", "Back to ", element("bdi", "", data.names[cameFrom.at(-1)]));
+      answer.firstChild.append(" ", Object.assign(back, { type: "button", onclick: goBack }));
+    }
     hovered.replaceChildren();
     if (under && under.nextElementSibling !== answer) under.after(answer);
     map.mark(point, ringed);
@@ -29,22 +37,28 @@ async function explore(root) {
     for (const shown of [answer, answer.firstChild]) shown.scrollIntoView({ block: "nearest" });
   }
 
+  function goBack() {
+    show(trail.at(-2), null, [], trail.slice(0, -2));
+    goToCard();
+  }
+
   function forgetSearch() {
     search.value = "";
     candidates.replaceChildren();
   }
 
   search.oninput = () => {
-    const { exact, close } = find(search.value);
+    const { exact, close, byId } = find(search.value);
     const others = exact.length > 1 ? exact.concat(close) : close;
     const listed = others.slice(0, MOST_CANDIDATES);
     const lead = [
       close.length ? "No token is exactly that. Do you mean: " : "No token matches. A word may be several tokens.",
-      close.length ? "Also close: " : "",
+      close.length ? "Spelt alike: " : "",
       `${count(exact.length)} points have that name: `,
     ][Math.min(exact.length, 2)];
     const looksAlike = (point) => [...exact, ...listed].some((other) => other !== point && data.names[other] === data.names[point]);
-    candidates.replaceChildren(...(search.value ? [lead, tokenList(data, others, MOST_CANDIDATES, looksAlike)] : []));
+    const withThatId = byId === undefined ? [] : [element("p", "", "With that id: ", tokenButton(data, byId))];
+    candidates.replaceChildren(...(search.value ? [lead, tokenList(data, others, MOST_CANDIDATES, looksAlike), ...withThatId] : []));
     show(exact.length === 1 ? exact[0] : null, candidates, exact.length === 1 ? [] : listed);
   };
   search.onkeydown = ({ key, isComposing }) => {
@@ -58,13 +72,23 @@ async function explore(root) {
     if (!target.dataset.point) return;
     const under = target.closest(".family, .candidates");
     if (under !== candidates || find(search.value).exact.length === 1) forgetSearch();
-    show(Number(target.dataset.point), under);
+    show(Number(target.dataset.point), under, [], answer.contains(target) ? trail : []);
     goToCard();
   };
 
+  // A report's lists link to the explorer, and each link names a token. The browser's Back returns to the list.
+  const heading = root.parentElement.dataset.answers;
+  document.addEventListener("click", ({ target }) => {
+    const link = target.closest?.("a[data-id]");
+    if (!link || link.getAttribute("href") !== heading) return;
+    forgetSearch();
+    show(data.ids.indexOf(Number(link.dataset.id)), candidates);
+    setTimeout(goToCard);
+  });
+
   // A zoomed map is dragged. Over the whole map, a finger scrolls the page.
-  let [dragged, last] = [0, null];
-  canvas.onpointerdown = (event) => ([dragged, last] = [0, event]);
+  let [dragged, last, pressed] = [0, null, null];
+  canvas.onpointerdown = (event) => ([dragged, last, pressed] = [0, event, event]);
   canvas.onpointermove = (event) => {
     if (last && event.buttons && map.isZoomed()) {
       const [right, down] = [event.clientX - last.clientX, event.clientY - last.clientY];
@@ -79,12 +103,15 @@ async function explore(root) {
     last = null;
     hovered.replaceChildren();
   };
+  // A click's own place is rounded to whole pixels, so it goes by where the pointer went down, as hovering does.
+  let scrolling = 0;
   canvas.onclick = (event) => {
-    const point = dragged < 8 ? map.at(event) : null;
+    clearTimeout(scrolling);
+    const point = dragged < 8 && event.detail < 2 ? map.at(pressed ?? event) : null;
     if (point === null) return;
     forgetSearch();
     show(point, hovered);
-    answer.querySelector(".sentences").scrollIntoView({ block: "nearest" });
+    scrolling = setTimeout(() => answer.querySelector(".sentences")?.scrollIntoView({ block: "nearest" }), DOUBLE_CLICK);
   };
   canvas.ondblclick = () => map.zoom(2);
 

@@ -15,7 +15,10 @@ function searcher(data) {
       else if (roughly && loosely[point].startsWith(roughly)) beginning.push(point);
       else if (roughly && loosely[point].includes(roughly)) holding.push(point);
     }
-    const byId = exact.length ? -1 : data.ids.indexOf(Number(query.match(/^\s*id\s*(\d+)\s*$/i)?.[1]));
-    return { exact: byId < 0 ? exact : [byId], close: variants.concat(beginning, holding) };
+    // A bare number is a token's text if there is such a token, and then the token with that id is offered.
+    const byId = data.ids.indexOf(Number(query.match(/^\s*(?:id\s*[:=]?\s*)?(\d+)\s*$/i)?.[1]));
+    const close = variants.concat(beginning, holding).filter((point) => point !== byId);
+    if (byId < 0) return { exact, close };
+    return exact.length ? { exact, close, byId: exact.includes(byId) ? undefined : byId } : { exact: [byId], close };
   };
 }
