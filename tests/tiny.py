@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import product
 
+import numpy as np
 import tokenizers
 import torch
 import transformers
@@ -45,6 +46,26 @@ def save_tiny_llama(folder):
     config = transformers.LlamaConfig(**shape, num_attention_heads=2, max_position_embeddings=64, initializer_range=0.3)
     transformers.LlamaForCausalLM(config).save_pretrained(folder, max_shard_size="100KB")
     tokenizer(starts_with_end=True).save_pretrained(folder)
+    return folder
+
+
+def trained(count, width=64, seed=0):
+    """Rows that lean one way and spread unevenly, as those of trained tokens do."""
+    return 0.1 * (0.7 + np.random.default_rng(seed).normal(size=(count, width)) * np.linspace(1.4, 0.6, width))
+
+
+def save_with_rows(folder, rows, added=(), head=None):
+    """A model with this embedding, whose last rows are the `added` tokens. Without a `head` it is tied."""
+    words = tokenizer(len(rows) - len(added))
+    words.add_tokens(list(added))
+    shape = {"vocab_size": len(rows), "n_embd": rows.shape[1], "n_layer": 1, "n_head": 2, "n_positions": 128}
+    config = transformers.GPT2Config(**shape, tie_word_embeddings=head is None, bos_token_id=599, eos_token_id=599)
+    torch.manual_seed(3)
+    network = transformers.GPT2LMHeadModel(config)
+    network.lm_head.weight.data[:] = torch.tensor(rows if head is None else head)
+    network.transformer.wte.weight.data[:] = torch.tensor(rows)
+    network.save_pretrained(folder)
+    words.save_pretrained(folder)
     return folder
 
 

@@ -100,6 +100,7 @@ class VLLM(TextOnly):
 
     - entrypoints/openai/completion/serving.py at cc139d8: `token_ids` under `return_token_ids`, and log-probabilities
       that name a token `token_id:7` under `return_tokens_as_token_ids`, with a floor of −9999.
+    - The same file at 0012c17: under `echo`, the prompt's tokens come first, each with its log-probability but the first.
     - entrypoints/openai/completion/protocol.py at 002032e: prompts as ids, also in batches; no special token in a text.
     - entrypoints/openai/models/serving.py at 00153c8: the list, its own name in an answer, and 404 for any other.
     - v1/core/sched/utils.py at 029329a: a stop at any end id, which stays among the ids.
@@ -121,6 +122,16 @@ class VLLM(TextOnly):
             tops = [log_p.clamp(min=-9999).topk(request["logprobs"]) for log_p in log_ps]
             likeliest = [dict(zip(map(spelt, top.indices.tolist()), top.values.tolist())) for top in tops]
             found["logprobs"] = {"tokens": list(map(spelt, ids)), "top_logprobs": likeliest}
+        return found
+
+    @torch.no_grad()
+    def choice(self, request, prompt, index):
+        found = super().choice(request, prompt, index)
+        if request.get("echo"):
+            log_p = self.server.network(torch.tensor([prompt])).logits[0].float().log_softmax(1)
+            own = log_p[range(len(prompt) - 1), prompt[1:]].clamp(min=-9999).tolist()
+            found["logprobs"]["token_logprobs"] = [None, *own, log_p[-1].max().item()]
+            found["logprobs"]["tokens"][:0] = [f"token_id:{token}" for token in prompt]
         return found
 
 

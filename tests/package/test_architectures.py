@@ -8,9 +8,7 @@ from tiny import tokenizer
 from transformers.models.auto import modeling_auto
 
 import tokengeo as tg
-from tokengeo.audit.copy_check import check_decoder
-from tokengeo.sources.models.model_files import locate
-from tokengeo.sources.subject import Subject
+from tokengeo.sources.models.networks import continues_text
 
 # Each configuration takes those of these settings that it has.
 SMALL = {
@@ -117,8 +115,7 @@ def test_the_copy_check_takes_a_model_that_also_sees(tmp_path):
 def test_a_model_that_sees_but_does_not_continue_a_text_is_refused(name, tmp_path):
     getattr(transformers, name)().save_pretrained(tmp_path)
     tokenizer().save_pretrained(tmp_path)
-    with pytest.raises(ValueError, match="encoder.*image"):
-        check_decoder(Subject.read(locate(tmp_path)))
+    assert not continues_text(transformers.AutoConfig.from_pretrained(tmp_path))
     with pytest.raises(ValueError, match="encoder.*image"):
         tg.probe(tmp_path, tokens=[7], m=1)
 

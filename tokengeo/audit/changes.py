@@ -52,7 +52,7 @@ def _tell_of_added(changes: Changes, first: ResultData, second: ResultData) -> N
     if health.cloud is None:
         changes.sentences += ["A saved result does not tell which of them training missed."] * bool(len(added))
         return
-    changes.unmoved = np.intersect1d(added, health.unmoved).tolist()
+    changes.unmoved = np.intersect1d(added, health.unmoved()).tolist()
     missed = about_added(health, (added if len(added) else health.tokens.index[health.tokens.added]).to_numpy())
     changes.sentences += missed or ["None of them is where a new row begins."] * bool(len(added))
 

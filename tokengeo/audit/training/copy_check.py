@@ -59,8 +59,9 @@ class CopyCheck:
             at_most[rows] = np.maximum(at_most[rows], again.at_most)
 
         mistaken_for = np.where(is_twin, nearest, -1)
+        # After its beginning, an ending may be likely whatever was shown.
+        in_doubt = ~is_twin & (probability >= FAILS_UNDER) & ((probability <= SURE) | (beginning >= 0))
         for has_beginning in (False, True):  # the prompts of a batch have one length
-            in_doubt = ~is_twin & (probability >= FAILS_UNDER) & (probability <= SURE)
             if (rows := np.flatnonzero(in_doubt & ((beginning >= 0) == has_beginning))).size:
                 other = self._ask(nearest[rows], ids[rows], beginning[rows] if has_beginning else None)
                 mistaken_for[rows] = np.where(LEAST_LIFT * other.probability > probability[rows], nearest[rows], -1)

@@ -15,7 +15,7 @@ from tokengeo.storage.hashing import fingerprint
 from tokengeo.storage.npz import Arrays
 
 from .health import OF_HEAD, Check, Health, State, untried
-from .signs import UNMOVED, Sign, find_signs
+from .signs import UNMOVED, Sign, Start, find_signs
 
 USUAL_SPREAD = 0.02  # that transformers gives a new row, unless the model has its own
 ONLY_THE_CLUMP = (
@@ -32,14 +32,15 @@ def by_weights(cloud: Cloud, read_head: Callable[[], Cloud] | None = None) -> He
         known = _particulars(cloud.provenance)
     except OSError:
         unseen = NO_MODEL
-    spreads = [USUAL_SPREAD, known.start_spread or USUAL_SPREAD] if cloud.kind.is_embedding else []
+    added = np.flatnonzero(np.isin(cloud.token_ids, known.added)).tolist()
+    start = Start([USUAL_SPREAD, known.start_spread or USUAL_SPREAD], added) if cloud.kind.is_embedding else None
     clump = remembered.find_clump(cloud.points)
     rows = np.arange(len(cloud.points))
-    found = _signs(cloud.points, spreads)
+    found = _signs(cloud.points, start)
     found |= {Sign.CLUMP: np.isin(rows, clump.rows), Sign.FRINGE: np.isin(rows, clump.fringe)}
     head = {}
     try:
-        head = _signs_of_head(cloud, known, read_head, spreads)
+        head = _signs_of_head(cloud, known, read_head, start)
     except OSError:
         unseen = NO_HEAD
     cases = {sign.value: found[sign] for sign in UNMOVED}
@@ -106,14 +107,14 @@ def _embedding(origin: dict[str, Any], side: str) -> Cloud:
     return read_embedding(locate_unchanged(origin["model"], origin["revision"]), side)
 
 
-def _signs(points: np.ndarray, spreads: list[float]) -> Arrays:
+def _signs(points: np.ndarray, start: Start | None) -> Arrays:
     if points.size <= remembered.SMALL_CLOUD:
-        return find_signs(points, spreads)
-    return cached("signs", [fingerprint(points), spreads], lambda: find_signs(points, spreads))
+        return find_signs(points, start)
+    return cached("signs", [fingerprint(points), start], lambda: find_signs(points, start))
 
 
 def _signs_of_head(
-    cloud: Cloud, known: Particulars, read_head: Callable[[], Cloud] | None, spreads: list[float]
+    cloud: Cloud, known: Particulars, read_head: Callable[[], Cloud] | None, start: Start | None
 ) -> Arrays:
     """Empty if the model has no output embedding of its own."""
 
@@ -123,12 +124,12 @@ def _signs_of_head(
         except ValueError:  # as for an encoder
             return {}
         is_other = len(head) > cloud.token_ids.max() and not np.array_equal(head, cloud.points)
-        return find_signs(head, spreads) if is_other else {}
+        return find_signs(head, start) if is_other else {}
 
     origin = cloud.provenance
     if cloud.kind is not Kind.INPUT:
         return {}
     if known.has_own_head:
-        inputs = [origin["model"], origin["revision"], spreads]
+        inputs = [origin["model"], origin["revision"], start]
         return cached("head", inputs, lambda: of(partial(_embedding, origin, "output")))
     return of(read_head) if read_head and origin["revision"] is None else {}

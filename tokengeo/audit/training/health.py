@@ -74,10 +74,9 @@ class Health:
         """The ids of the tokens in these states."""
         return self.tokens.index[self.tokens.state.isin(states)].to_numpy()
 
-    @property
-    def unmoved(self) -> np.ndarray:
-        """The ids of the tokens with a row that is where rows begin."""
-        return self.tokens.index[self.tokens.sign.str.removeprefix(OF_HEAD).isin(UNMOVED)].to_numpy()
+    def unmoved(self, side: str = "") -> np.ndarray:
+        """The ids of the tokens whose row is where rows begin. With `OF_HEAD`, those of which only the output row is."""
+        return self.tokens.index[self.tokens.sign.isin([side + sign for sign in UNMOVED])].to_numpy()
 
     @property
     def ranking(self) -> np.ndarray:

@@ -30,7 +30,7 @@ MEANINGS = {
     Sign.ZERO: "is zero, or nearly",
     Sign.MEAN: "is the mean of all, where a new token's often begins",
     Sign.EQUAL: "is equal to another token's",
-    Sign.RANDOM: "looks like the random one that it began with",
+    Sign.RANDOM: "is unrelated to all others, as a random one is that training never moved",
     Sign.CLUMP: "lies in the clump, a tight group near the centre, where tokens gather that training seldom saw",
     Sign.NEAR_MEAN: "lies unusually near the mean of all",
     Sign.FRINGE: "lies just outside the clump, a tight group where tokens gather that training seldom saw",
@@ -117,13 +117,14 @@ def findings(health: Health, among: np.ndarray | None = None) -> list[str]:
 
 def about_added(health: Health, added: np.ndarray) -> list[str]:
     """Which of these tokens training seems to have missed. Nothing if none, since a moved row need not be sound."""
-    if not len(unmoved := np.intersect1d(added, health.unmoved)):
-        return []
-    names = such_as(health.names.shown(unmoved[-MOST_NAMED:]))
-    some = ", such as" if len(unmoved) > MOST_NAMED else ":"
-    return [
-        f"Of the {counted(len(added), 'added token')}, training seems to have missed {len(unmoved):,}{some} {names}."
-    ]
+    said = []
+    for side, what in {"": "", OF_HEAD: " only the output vector of"}.items():
+        if len(unmoved := np.intersect1d(added, health.unmoved(side))):
+            names = such_as(health.names.shown(unmoved[-MOST_NAMED:]))
+            some = ", such as" if len(unmoved) > MOST_NAMED else ":"
+            missed = f"training seems to have missed{what} {len(unmoved):,}"
+            said.append(f"Of the {counted(len(added), 'added token')}, {missed}{some} {names}.")
+    return said
 
 
 def _are(count: int, noun: str) -> str:
@@ -132,7 +133,7 @@ def _are(count: int, noun: str) -> str:
 
 def _as_plural(sign: str) -> str:
     """To stand after a number."""
-    return f"with the {sign}" if sign.startswith(OF_HEAD) else sign.replace(" its ", " a ")
+    return f"with the {sign}" if sign.startswith(OF_HEAD) else sign
 
 
 def _kinds(health: Health, tokens: Any) -> str:

@@ -1,7 +1,8 @@
 """Signs in an embedding that training missed a row. None is a verdict: only the model can give that."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +13,11 @@ from tokengeo.core.support.blocks import of_each_block, spans
 SAME = 1e-3  # as a share of a trained row's distance from the mean
 TRAINED = 0.95  # the quantile of those distances that stands for a trained row, since most rows may be untrained
 NEAR, NEAR_SPREADS = 0.5, 4  # a row is near the mean under this share of the median, and so many quartile ratios below
+FEWEST_COORDINATES = 8  # in fewer, rows come that close by chance
 CHANCE = 1e-3  # that a random row seems related to any of the others
-FEWEST_ALIKE = 8  # random rows of one length, if no setting tells their length
+FEWEST_ALIKE = 8  # random rows of one length, to make a cohort
+LEEWAY = 5  # standard errors of a random row's length
+OVER_CHANCE = 2  # as a ratio of variances
 
 
 class Sign(StrEnum):
@@ -22,7 +26,7 @@ class Sign(StrEnum):
     ZERO = "zero"
     MEAN = "at the mean"
     EQUAL = "equal to another"
-    RANDOM = "at its random start"
+    RANDOM = "like a random start"
     CLUMP = "in the clump"
     NEAR_MEAN = "near the mean"
     FRINGE = "beside the clump"
@@ -31,10 +35,17 @@ class Sign(StrEnum):
 UNMOVED = (Sign.ZERO, Sign.MEAN, Sign.EQUAL, Sign.RANDOM)  # where rows begin, and do not stay once they are trained
 
 
-def find_signs(points: np.ndarray, start_spreads: Sequence[float]) -> dict[str, np.ndarray]:
+class Start(NamedTuple):
+    """What is known of how a model's rows began."""
+
+    spreads: list[float]  # the standard deviations that a new row may get
+    added: list[int]  # the rows of tokens that were added
+
+
+def find_signs(points: np.ndarray, start: Start | None) -> dict[str, np.ndarray]:
     """For each sign that needs no clump, which rows have it; and under `twin`, the first row that each is equal to.
 
-    `start_spreads` are the standard deviations that rows may have begun with. Without any, none is at its start.
+    Points that are no model's have no `start`.
     """
     scale = Centring.around(points).scale
     sums = of_each_block(points, lambda _, block: (scale * block.astype(float)).sum(axis=0))
@@ -43,13 +54,15 @@ def find_signs(points: np.ndarray, start_spreads: Sequence[float]) -> dict[str, 
     same = SAME * np.quantile(from_mean, TRAINED)
     low, median, high = np.quantile(from_mean, [0.25, 0.5, 0.75])
     is_short = from_mean < min(NEAR, (low / (high or 1)) ** NEAR_SPREADS) * median
+    if points.shape[1] < FEWEST_COORDINATES:
+        same, is_short = 0, np.zeros_like(is_short)
     twin = _first_equal(points, scale, same)
     spreads = from_origin / scale / np.sqrt(points.shape[1])
     return {
         Sign.ZERO: from_origin <= same,
         Sign.MEAN: from_mean <= same,
         Sign.EQUAL: np.bincount(twin, minlength=len(twin))[twin] > 1,
-        Sign.RANDOM: _at_random_start(points, spreads, start_spreads) if start_spreads else np.zeros_like(is_short),
+        Sign.RANDOM: _at_random_start(points, spreads, start) if start else np.zeros_like(is_short),
         Sign.NEAR_MEAN: is_short,
         "twin": twin,
     }
@@ -79,20 +92,28 @@ def _first_equal(points: np.ndarray, scale: float, same: float) -> np.ndarray:
     return leader[places]
 
 
-def _at_random_start(points: np.ndarray, spreads: np.ndarray, start_spreads: Sequence[float]) -> np.ndarray:
-    """Unrelated to every other row, and as long as rows began. Weight decay shortens all such rows alike."""
-    width = points.shape[1]
+def _at_random_start(points: np.ndarray, spreads: np.ndarray, start: Start) -> np.ndarray:
+    """Unrelated to every other row, as a rare token's can be; and as long as an added row begins, or in a cohort."""
     rows = _unrelated(points, np.flatnonzero(spreads > 0))
-
-    def about(spread: float) -> np.ndarray:
-        return rows[abs(spreads[rows] / spread - 1) < 5 / np.sqrt(2 * width)]  # five standard errors of a length
-
-    found = [about(spread) for spread in start_spreads]
-    if len(rows) and len(alike := about(np.median(spreads[rows]))) >= FEWEST_ALIKE:
-        total = at_unit_length(take(points, alike)).sum(axis=0)
-        if total @ total < 2 * len(alike):  # twice what chance gives; trained rows lean one way
-            found.append(alike)
+    in_errors = np.sqrt(2 * points.shape[1])  # turns a log spread into standard errors of a random row's
+    lengths = in_errors * np.log(spreads[rows])
+    is_as_begun = (abs(lengths[:, None] - in_errors * np.log(start.spreads)) < LEEWAY).any(axis=1)
+    found = [np.intersect1d(rows[is_as_begun], start.added), *_cohorts(points, rows, lengths)]
     return np.isin(np.arange(len(points)), np.concatenate(found))
+
+
+def _cohorts(points: np.ndarray, rows: np.ndarray, lengths: np.ndarray) -> Iterator[np.ndarray]:
+    """Groups whose lengths and directions differ just as chance has it. Weight decay shortens all unseen rows alike."""
+    while len(rows) >= FEWEST_ALIKE:
+        ordered = np.sort(lengths)
+        following = np.searchsorted(ordered, ordered + LEEWAY) - np.arange(len(ordered))
+        is_alike = abs(lengths - ordered[following.argmax()] - LEEWAY / 2) < LEEWAY
+        if (count := is_alike.sum()) < FEWEST_ALIKE:
+            return
+        total = at_unit_length(take(points, rows[is_alike])).sum(axis=0)
+        if lengths[is_alike].var() < OVER_CHANCE and total @ total < OVER_CHANCE * count:
+            yield rows[is_alike]
+        rows, lengths = rows[~is_alike], lengths[~is_alike]
 
 
 def _unrelated(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
