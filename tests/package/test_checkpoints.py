@@ -64,11 +64,38 @@ def assert_is_the_model(routes, folder, network):
         "module._orig_mod.{}".format,
         "base_model.model.{}".format,
         lambda key: key.replace("layers.1.", "layers.1._orig_mod."),
+        lambda key: (
+            "_fsdp_wrapped_module."
+            + key.replace("layers.1.", "layers.1._fsdp_wrapped_module._checkpoint_wrapped_module.")
+        ),
     ],
 )
 def test_a_wrappers_prefix_is_passed_over(network, checkpoint, routes, rename):
     folder = checkpoint({rename(key): tensor for key, tensor in network.state_dict().items()})
     assert_is_the_model(routes, folder, network)
+
+
+def test_an_unknown_prefix_is_named(network, checkpoint, routes):
+    folder = checkpoint({f"student.{key}": tensor for key, tensor in network.state_dict().items()})
+    for route in (routes["embedding"], routes["probed"]):
+        with pytest.raises(ValueError, match="prefix"):
+            route(folder)
+
+
+@pytest.mark.parametrize(
+    ("base", "trained"),
+    [("base_layer.weight", "lora_embedding_A.default"), ("original_module.weight", "modules_to_save.default.weight")],
+)
+def test_a_tied_head_never_stands_in_for_an_adapted_embedding(network, checkpoint, routes, base, trained):
+    """The keys are those of a peft model's whole `state_dict`."""
+    tensors = network.state_dict()
+    weight = tensors.pop(KEY)
+    tensors |= {KEY.replace("weight", base): weight, KEY.replace("weight", trained): weight + 1}
+    folder = checkpoint({f"base_model.model.{key}": tensor for key, tensor in tensors.items()})
+    transformers.AutoConfig.from_pretrained(folder, tie_word_embeddings=True).save_pretrained(folder)
+    for route in routes.values():
+        with pytest.raises(ValueError, match="holds an adapter"):
+            route(folder)
 
 
 def test_the_line_in_a_refusal_joins_shards_that_have_no_index(tiny_llama, network, routes, tmp_path, monkeypatch):

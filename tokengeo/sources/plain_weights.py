@@ -5,19 +5,20 @@ from collections.abc import Iterable
 
 # As transformers, bitsandbytes, compressed-tensors, quanto and others name what lies beside a quantised `weight`.
 SCALES = re.compile(r"(weight[._])?(scales?(_inv|_weight)?|absmax|qweight|packed|SCB)$")
-LORA = re.compile(r"\blora_(embedding_)?[AB]\b")
+# A LoRA's matrices, and the names under which peft keeps a layer that it has wrapped.
+ADAPTED = re.compile(r"\b(lora_(embedding_)?[AB]|base_layer|original_module|token_adapter)\b")
 EIGHT_BITS = re.compile(r"(torch\.)?(q?u?int8|float8.*|[IU]8|F8_.*)")  # in torch's spelling, or that of safetensors
 
 
 def check_stands_alone(source: str, name: str, names: Iterable[str], dtype: object = None) -> None:
-    """Refuse the tensor `name` if its layer has scales or a LoRA for it among the `names`."""
+    """Refuse the tensor `name` if its layer has scales or an adapter for it among the `names`."""
     layer = name[: name.rfind(".") + 1]
     is_weight = name == f"{layer}weight"
     is_coded = EIGHT_BITS.fullmatch(str(dtype))
     for other in (other.removeprefix(layer) for other in names if other.startswith(layer) and other != name):
         if (is_weight and SCALES.match(other)) or (is_coded and SCALES.search(other)):
             raise quantised(source, f"{name} comes with {layer}{other}")
-        if is_weight and LORA.match(other):
+        if is_weight and ADAPTED.match(other):
             raise adapter_refusal(source)
 
 
@@ -26,7 +27,7 @@ def check_nothing_left_over(source: str, unused: Iterable[str]) -> None:
     for name in sorted(unused):
         if SCALES.match(name.rpartition(".")[2]):
             raise quantised(source, f"it has {name}, which transformers would ignore")
-        if LORA.search(name):
+        if ADAPTED.search(name):
             raise adapter_refusal(source)
 
 

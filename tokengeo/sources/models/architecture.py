@@ -8,6 +8,8 @@ import transformers
 from transformers.conversion_mapping import get_model_conversion_mapping
 from transformers.core_model_loading import WeightConverter, WeightRenaming, rename_source_key
 
+from tokengeo.sources.plain_weights import check_stands_alone
+
 from .model_files import ModelFiles
 from .networks import WRAPPERS, loading, text_part
 
@@ -45,6 +47,8 @@ class Embedding:
             if loaded not in state:
                 loaded, converted = rename_source_key(name, [], [], prefix, state)
             sources[loaded] = name, converted
+        if self.names[0] not in sources:
+            self._check_is_not_wrapped(sources)
         for name, converted in (sources[name] for name in self.names if name in sources):
             if converted:
                 raise ValueError(
@@ -57,6 +61,12 @@ class Embedding:
             "model, and if it has an adapter, merge that. If its keys have a prefix, take that off, or load its "
             "weights file with key=."
         )
+
+    def _check_is_not_wrapped(self, stored: Iterable[str]) -> None:
+        """Or a tied head would stand in for an embedding that an adapter has changed."""
+        layer = self.names[0].split(".")[-2]
+        parts = (f".{name}".partition(f".{layer}.")[2] for name in stored)
+        check_stands_alone(self.files.name, f"{layer}.weight", [f"{layer}.{part}" for part in parts if part])
 
 
 def _model_class(config: Any) -> type:

@@ -18,8 +18,10 @@ from tokengeo.storage.files import raise_unless_damage
 
 from .model_files import ADAPTER, ADD_TOKENIZER, MODEL_SUFFIXES, TOKENIZER_FILES, VOCABULARIES, ModelFiles
 
-# What torch.compile, DistributedDataParallel and peft put before a key; and torch.compile inside one, for a block.
-WRAPPERS = {r"^(?:_orig_mod\.|module\.|base_model\.model\.)+": "", r"_orig_mod\.": ""}
+# What torch.compile, FSDP and activation checkpointing put into a key, for the model or for a block.
+ANYWHERE = r"_orig_mod\.|_fsdp_wrapped_module\.|_checkpoint_wrapped_module\."
+# DistributedDataParallel and peft put theirs only before it.
+WRAPPERS = {rf"^(?:{ANYWHERE}|module\.|base_model\.model\.)+": "", rf"(?:{ANYWHERE})+": ""}
 NO_DECODER = "reads text as an encoder does, or only with an image"
 
 
@@ -115,7 +117,10 @@ def load_network(files: ModelFiles, kind: str, device: str, dtype: str = "float3
     check_nothing_left_over(files.name, report["unexpected_keys"])
     # transformers fills missing weights at random. Only an encoder's pooler may be absent: we never use it.
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
-        raise ValueError(f"The checkpoint of {files.name} lacks {missing[0]}, so it cannot run as {kind}.")
+        fault = f"The checkpoint of {files.name} lacks {missing[0]}, so it cannot run as {kind}."
+        if renamed := sorted(key for key in report["unexpected_keys"] if key.endswith(f".{missing[0]}")):
+            fault += f" It has {renamed[0]}: take that prefix off its keys, and save it again."
+        raise ValueError(fault)
     return network.to(device).eval()
 
 
