@@ -145,6 +145,12 @@ def test_an_index_of_row_numbers_in_another_order_is_followed_or_refused(tmp_pat
         assert (found["overlap"], found["shared"], found["by_row"]) == (1, shared, False)
     from_one = tg.compare(table, table.set_axis(table.index + 1)).summary  # as R numbers its rows
     assert (from_one["overlap"], from_one["by_row"]) == (1, True)
-    for array in (table.to_numpy(), shuffled.to_numpy()):
+    for a, b in (table.to_numpy(), shuffled), (table, shuffled.set_axis(shuffled.index + 1)):
         with pytest.raises(ValueError, match="index"):
-            tg.compare(array, shuffled)
+            tg.compare(a, b)
+
+
+def test_two_slices_of_one_table_are_matched_by_its_index():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 4)))
+    found = tg.compare(table[:350], table[50:]).summary
+    assert (found["overlap"], found["shared"], found["by_row"]) == (1, 300, False)

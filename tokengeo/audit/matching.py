@@ -35,13 +35,19 @@ def _shares_ids(numbered: ResultData, other: ResultData) -> bool:
         return False
     if (numbered.facts.columns or {}).get("labels"):
         return True
-    could_be_rows = max(map(int, ids)) < max(numbered.facts.size, other.facts.size)
-    if could_be_rows and numbered.facts.model != "DataFrame":
+    numbers = list(map(int, ids))
+    size = numbered.facts.size
+    from_one = list(range(1, size + 1))  # as R numbers its rows
+    could_be_one_table = min(numbers) < size and max(numbers) < size + other.facts.size
+    if numbers == from_one or not could_be_one_table:
+        return False
+    if numbered.facts.model != "DataFrame" or sorted(numbers) == from_one:
         raise ValueError(
             f"One has no labels, and the other's index ({first_few(ids.tolist(), 3)}) may or may not number its rows. "
-            "Give both as DataFrames to match them by index, or both as arrays to match them by row."
+            "Give both as DataFrames with the same kind of index to match them by it, or both as arrays to match "
+            "them by row."
         )
-    return could_be_rows
+    return True
 
 
 def overlaps(first: ResultData, second: ResultData, pairs: pd.Series, k: int) -> pd.Series:
