@@ -129,6 +129,28 @@ def test_coordinates_that_differ_in_size_or_in_name_need_no_option():
         assert np.array_equal(tg.load(table).points, table)
 
 
+def test_a_coordinate_that_is_round_for_its_size_or_by_chance_needs_no_option(tmp_path):
+    random = np.random.default_rng(0)
+    states = random.normal(size=(200, 12))
+    states[:, 3] = random.normal(60, 2, 200)
+    pd.DataFrame(states.astype(np.float16)).to_csv(path := tmp_path / "half.csv", index=False)
+    np.testing.assert_allclose(tg.load(path).points, states, rtol=2e-3)
+    sparse = (random.random((200, 60)) * (random.random((200, 60)) < 0.01)).round(3)
+    assert np.array_equal(tg.load(pd.DataFrame(sparse)).points, sparse)
+
+
+def test_a_measure_that_no_name_gives_away_is_found_by_its_values(tmp_path):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(200, 12)).round(4)).add_prefix("e")
+    sales = {f"sales_{year}": MEASURES["price"](random, 200) for year in range(2015, 2024)}
+    with pytest.raises(ValueError, match="^'sales_2015'"):
+        tg.load(table.assign(**sales))
+    for measure in (random.normal(0, 300, 200), random.normal(20, 2, 200).round(2)):
+        table.assign(measure=measure).to_csv(path := tmp_path / "table.csv", index=False, header=False)
+        with pytest.raises(ValueError, match=r"drop_columns=\[12\]"):
+            tg.load(path)
+
+
 @pytest.mark.parametrize(
     ("heads", "row"),
     [("word\tcount", "{word}\t{at}"), ("Index\tName", "{at}\t{word}"), ("kind\tid\ttoken", "noun\t{at}\t{word}")],
@@ -153,7 +175,8 @@ def test_quotes_and_blank_lines_around_one_column_of_labels(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("form", "is_shown"), [("qz{}@example.org", False), ("https://example.org/qz{}", False), ("@qz{}", True)]
+    ("form", "is_shown"),
+    [("qz{}@example.org", False), ("https://example.org/qz{}", False), ("example.org/d/qz{}", False), ("@qz{}", True)],
 )
 def test_a_report_holds_no_address(tmp_path, form, is_shown):
     result = tg.fibertest(np.random.default_rng(0).normal(size=(300, 3)), labels=map(form.format, range(300)))

@@ -11,9 +11,8 @@ MOST_WORDS, MOST_CHARACTERS = 3, 40  # of a label that is a name, and no passage
 UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff"  # Thai, Chinese and the like: two characters count as a word
 WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
 PATH = re.compile(r"(~|[A-Za-z]:)?[\\/].+[\\/]")
-ADDRESS = re.compile(
-    r"\S@[\w-]+\.\w|\w://|\bwww\.|\w\.\w+/\S*\?", re.IGNORECASE
-)  # of e-mail, or a link that may hold a key
+# Of e-mail, or a link, which may hold a key and may lack its scheme.
+ADDRESS = re.compile(r"\S@[\w-]+\.\w|\w://|\bwww\.|\w\.[a-z]{2,}/\S|\w\.\w+/\S*\?", re.IGNORECASE)
 TEXT_SHARE = 0.1  # a column with so many passages is one of text, and its short cells are private too
 NOTICE = "Labels that quote the source are left out, and those points go by their numbers."
 

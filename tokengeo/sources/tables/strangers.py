@@ -10,10 +10,12 @@ from tokengeo.core.support.checks import first_few
 from .column import Column
 
 SERIES_NAME = re.compile(r"[^\W\d].*\d")  # e7 or dim_7, but not pandas' own 7
-SURE_SERIES = 8  # so many numbered columns are coordinates, even beside a longer series
+SURE_SERIES = 8  # so many numbered columns are judged by their values, even beside a longer series
 FEW = 4
 SAMPLE_ROWS = 1000
 FAR_WIDER = 10  # real hidden states reach 4
+DWARFING = 100  # past any first principal component
+FEWEST_VALUES = 10  # fewer, as a sparse column has, can all be round by chance
 
 Columns = dict[int, Column]
 
@@ -54,37 +56,62 @@ def _whole_numbers(columns: Columns, has_header: bool) -> set[int]:
 
 
 def _odd_fractions(columns: Columns, has_header: bool) -> set[int]:
-    """A name in a series vouches for any values."""
+    """A name in the longest series vouches for any values."""
     names = {at: column.name if has_header else "" for at, column in columns.items()}
     fractions = {at: column.numbers for at, column in columns.items() if not column.whole}
     if not fractions:
         return set()
-    odd = {at for at in _coarser(fractions) | _wider(fractions) if not SERIES_NAME.match(names[at])}
-    return odd | (_outside_a_series(names) & fractions.keys())
+    lengths = _series_lengths(names)
+    longest = max(lengths.values())
+    vouched = {at for at, name in names.items() if SERIES_NAME.match(name) and lengths[at] == longest}
+    outside = {at for at, length in lengths.items() if length < SURE_SERIES and 2 * length <= longest}
+    odd = _coarser(fractions) | _wider(fractions)
+    return (odd - vouched) | (_if_few(outside, longest) & fractions.keys())
 
 
-def _outside_a_series(names: dict[int, str]) -> set[int]:
+def _series_lengths(names: dict[int, str]) -> dict[int, int]:
+    """For each column, how many numbered ones are named as it is."""
     stems = {at: re.sub(r"[\d\W_]", "", name) for at, name in names.items()}
     series = Counter(stems[at] for at, name in names.items() if re.search(r"\d", name))
-    longest = max(series.values(), default=0)
-    outside = {at for at, stem in stems.items() if series[stem] < SURE_SERIES and 2 * series[stem] <= longest}
-    return _if_few(outside, longest)
+    return {at: series[stem] for at, stem in stems.items()}
 
 
 def _coarser(columns: dict[int, np.ndarray]) -> set[int]:
-    """Those in hundredths, among finer ones. A large coordinate in half precision is in quarters, and passes."""
-    rounded = [at for at, numbers in columns.items() if (numbers == numbers.round(2)).all()]
-    coarse = {at for at in rounded if (columns[at] % 0.25).any() or np.median(np.abs(columns[at])) < 16}
-    return _if_few(coarse, len(columns) - len(rounded))
+    """Those in hundredths, among finer ones. A large coordinate passes if half precision has taken its decimals."""
+    rounded = {at for at, numbers in columns.items() if (numbers == numbers.round(2)).all()}
+    finer = [numbers for at, numbers in columns.items() if at not in rounded]
+    if not (rounded and finer):
+        return set()
+    has_few_digits = _has_few_digits(finer)
+
+    def is_coarse(numbers: np.ndarray) -> bool:
+        size = np.median(np.abs(numbers))
+        is_in_quarters = not (numbers % 0.25).any()
+        lost_decimals = (is_in_quarters and size >= 16) or (has_few_digits and size >= 10)
+        return np.count_nonzero(numbers) >= FEWEST_VALUES and not lost_decimals
+
+    return _if_few({at for at in rounded if is_coarse(columns[at])}, len(finer))
+
+
+def _has_few_digits(columns: list[np.ndarray]) -> bool:
+    """Whether they were written to five significant digits at most, as float16 is, and not to a number of decimals."""
+    sample = np.concatenate([numbers[:100] for numbers in columns[:100]], dtype=float)
+    shortened = [float(f"{value:.5g}") for value in sample]
+    # To six decimals, a value past 1 would have seven digits.
+    decimals_vary = np.abs(sample).max() > 1 and not np.allclose(sample, sample.round(5), rtol=1e-7)
+    return decimals_vary and np.allclose(sample, shortened, rtol=1e-7, atol=0)
 
 
 def _wider(columns: dict[int, np.ndarray]) -> set[int]:
-    """Those that are far wider than any that has negative values, as a first principal component has."""
+    """Those far wider than any that has negative values, as a first principal component has; or one that dwarfs all."""
     sample = np.array([numbers[:: len(numbers) // SAMPLE_ROWS + 1] for numbers in columns.values()], float)
     spreads = np.ptp(np.quantile(sample, [0.1, 0.9], axis=1), axis=0)  # without a text's huge first state
     signed = spreads[sample.min(axis=1) < 0]
     widest = signed.max() if len(signed) > 1 else 100 * np.median(spreads)
     wide = {at for at, spread in zip(columns, spreads) if spread > FAR_WIDER * widest > 0}
+    if len(columns) > SURE_SERIES:  # in few coordinates, a shape may well be long and thin
+        second = np.sort(spreads)[-2]
+        wide |= {at for at, spread in zip(columns, spreads) if spread > DWARFING * second > 0}
     return _if_few(wide, len(columns) - len(wide))
 
 
