@@ -14,6 +14,7 @@ import torch
 import transformers
 from llama_server import llama_server
 from mock_servers import KEY, VLLM, Echoing, SGLang, TextOnly, mocked, reversed_list
+from test_architectures import saved
 
 import tokengeo as tg
 from tokengeo.sources.servers import connection
@@ -237,6 +238,15 @@ def test_the_file_that_llama_server_lists_must_be_the_model(mock, through, file,
         through()
     if bits < 32:
         assert through(dtype="quantised").provenance["served_precision"] in message
+
+
+def test_llama_server_may_have_the_text_side_of_a_model_that_sees(mock, tmp_path):
+    network = saved("Qwen2_5_VLForConditionalGeneration", folder := tmp_path / "seeing")
+    count = network.num_parameters() - network.model.visual.num_parameters()
+    meta = {"n_vocab": len(network.lm_head.weight), "n_embd": 32, "n_params": count, "size": 4 * count}
+    mock.RequestHandlerClass, mock.network, mock.listed = Echoing, network, [{"id": "seeing.gguf", "meta": meta}]
+    served = tg.probe(folder, tokens=[7], m=1, server=mock.url)
+    np.testing.assert_allclose(served.points, tg.probe(folder, tokens=[7], m=1).points, rtol=1e-3)
 
 
 def test_an_underflow_is_a_probability_of_0_and_never_a_logarithm(mock, through):

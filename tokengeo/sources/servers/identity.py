@@ -130,9 +130,12 @@ class Server(ABC):
                 raise ValueError(f"The server has {name!r}, not {self.name!r}. {remedy}")
             return None
         config, tokenizer = self.subject.config, self.subject.tokenizer
+        # The text side of a model that also sees may have no class with a head.
+        has_head = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+        kind: Any = transformers.AutoModelForCausalLM if has_head else transformers.AutoModel
         with torch.device("meta"), quietly():
-            count = transformers.AutoModelForCausalLM.from_config(config, trust_remote_code=False).num_parameters()
-        counts = (count, count + self.vocabulary * config.hidden_size)  # a file may hold a tied embedding twice
+            count = kind.from_config(config, trust_remote_code=False).num_parameters()
+        counts = (count, count + self.vocabulary * config.hidden_size)  # a file may hold a head besides
         if (
             meta["n_vocab"] not in (self.vocabulary, len(tokenizer), tokenizer.vocab_size)  # with and without padding
             or meta["n_embd"] != config.hidden_size
