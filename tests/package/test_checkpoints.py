@@ -142,9 +142,17 @@ def test_a_weight_is_never_used_without_what_lies_beside_it(network, checkpoint,
             route(folder)
 
 
-@pytest.mark.parametrize("names", [("weight", "weight_scale"), ("vectors", "scales"), ("w._data", "w._scale")])
-def test_codes_in_a_file_of_arrays_are_refused_and_only_beside_scales(tmp_path, names):
-    codes = torch.arange(40, dtype=torch.int8).reshape(10, 4)
+@pytest.mark.parametrize(
+    ("names", "kind"),
+    [
+        (("weight", "weight_scale"), torch.int8),
+        (("vectors", "scales"), torch.int8),
+        (("w._data", "w._scale"), torch.int8),
+        (("w.qweight", "w.scales"), torch.int32),
+    ],
+)
+def test_codes_in_a_file_of_arrays_are_refused_and_only_beside_scales(tmp_path, names, kind):
+    codes = torch.arange(40, dtype=kind).reshape(10, 4)
     save_file(dict(zip(names, [codes, torch.rand(10)])), path := tmp_path / "a.safetensors")
     with pytest.raises(ValueError, match="quantised"):
         tg.load(path)

@@ -8,13 +8,14 @@ SCALES = re.compile(r"(weight[._])?(scales?(_inv|_weight)?|absmax|qweight|packed
 # A LoRA's matrices, and the names under which peft keeps a layer that it has wrapped.
 ADAPTED = re.compile(r"\b(lora_(embedding_)?[AB]|base_layer|original_module|token_adapter)\b")
 EIGHT_BITS = re.compile(r"(torch\.)?(q?u?int8|float8.*|[IU]8|F8_.*)")  # in torch's spelling, or that of safetensors
+PACKED = ("qweight", "weight_packed")  # several codes to an integer
 
 
 def check_stands_alone(source: str, name: str, names: Iterable[str], dtype: object = None) -> None:
     """Refuse the tensor `name` if its layer has scales or an adapter for it among the `names`."""
     layer = name[: name.rfind(".") + 1]
     is_weight = name == f"{layer}weight"
-    is_coded = EIGHT_BITS.fullmatch(str(dtype))
+    is_coded = EIGHT_BITS.fullmatch(str(dtype)) or name.endswith(PACKED)
     for other in (other.removeprefix(layer) for other in names if other.startswith(layer) and other != name):
         if (is_weight and SCALES.match(other)) or (is_coded and SCALES.search(other)):
             raise quantised(source, f"{name} comes with {layer}{other}")
