@@ -110,6 +110,7 @@ def test_a_measure_beside_a_series_is_left_out_or_kept_as_asked(name):
     assert np.array_equal(tg.load(table, keep_columns=[name]).points, table)
 
 
+@pytest.mark.filterwarnings("error")
 def test_coordinates_that_differ_in_size_or_in_name_need_no_option():
     random = np.random.default_rng(0)
     states = random.normal(size=(200, 96))
@@ -118,6 +119,7 @@ def test_coordinates_that_differ_in_size_or_in_name_need_no_option():
     turns = random.uniform(5, 14, 200)
     tables = [
         pd.DataFrame(states),
+        pd.DataFrame(states.astype(np.float16)),
         pd.DataFrame(torch.tensor(states).bfloat16().float().numpy()),
         pd.DataFrame(states[:, 1:9] * [100, 5, 1, 1, 1, 1, 1, 1]),  # principal components
         pd.DataFrame({"x": turns * np.cos(turns), "y": random.uniform(0, 21, 200), "z": turns * np.sin(turns)}),
@@ -163,6 +165,20 @@ def test_the_projectors_labels_of_several_columns(tmp_path, heads, row):
     path.write_text("\n".join(rows))  # or a header, and a row too few
     with pytest.raises(ValueError, match="29 labels.*header"):
         tg.load(POINTS, labels=path)
+
+
+def test_a_table_so_wide_that_few_rows_are_sampled_for_its_layout(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 5000)).round(4)).add_prefix("e")
+    table.to_csv(path := tmp_path / "wide.csv")
+    np.testing.assert_allclose(tg.load(path).points, table)
+
+
+@pytest.mark.parametrize("sep", [",", ", "])
+def test_a_space_after_each_comma_is_no_part_of_a_label(tmp_path, sep):
+    words = [f" {word}" for word in WORDS]  # as a tokenizer decodes them
+    rows = [[*"abcde", "word"], *([*map(str, point), word] for point, word in zip(POINTS, words))]
+    (path := tmp_path / "table.csv").write_text("\n".join(map(sep.join, rows)))
+    assert tg.load(path).labels == words
 
 
 def test_quotes_and_blank_lines_around_one_column_of_labels(tmp_path):

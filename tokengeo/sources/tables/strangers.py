@@ -78,7 +78,7 @@ def _series_lengths(names: dict[int, str]) -> dict[int, int]:
 
 def _coarser(columns: dict[int, np.ndarray]) -> set[int]:
     """Those in hundredths, among finer ones. A large coordinate passes if half precision has taken its decimals."""
-    rounded = {at for at, numbers in columns.items() if (numbers == numbers.round(2)).all()}
+    rounded = {at for at, numbers in columns.items() if _is_in_hundredths(numbers)}
     finer = [numbers for at, numbers in columns.items() if at not in rounded]
     if not (rounded and finer):
         return set()
@@ -88,9 +88,14 @@ def _coarser(columns: dict[int, np.ndarray]) -> set[int]:
         size = np.median(np.abs(numbers))
         is_in_quarters = not (numbers % 0.25).any()
         lost_decimals = (is_in_quarters and size >= 16) or (has_few_digits and size >= 10)
-        return np.count_nonzero(numbers) >= FEWEST_VALUES and not lost_decimals
+        return bool(np.count_nonzero(numbers) >= FEWEST_VALUES and not lost_decimals)
 
     return _if_few({at for at in rounded if is_coarse(columns[at])}, len(finer))
+
+
+def _is_in_hundredths(numbers: np.ndarray) -> bool:
+    numbers = numbers.astype(np.promote_types(numbers.dtype, np.float32))  # rounding would overflow in float16
+    return bool((numbers == numbers.round(2)).all())
 
 
 def _has_few_digits(columns: list[np.ndarray]) -> bool:

@@ -187,10 +187,17 @@ def _split(table: pd.DataFrame, layout: Layout, label_column: ColumnName | None,
     points = roles.points(lambda row: f"row {row + 1} of the data").astype(float, copy=False)
     if (label_column is None or label_column is False) and not choices.get("drop_columns"):
         _refuse_glued(roles, layout)
-    labels = None if roles.label is None else list(roles.label.cells.fillna("").astype(str))
+    labels = None if roles.label is None else _labels(roles.label)
     if labels and "total" in labels[-1].lower() and np.allclose(points[-1], points[:-1].sum(axis=0), atol=0.01):
         raise ValueError(f"line {table.index[-1]} is the total of the rows above, not a point. Delete it.")
     return new_cloud(points, labels, columns=roles.described())
+
+
+def _labels(column: Column) -> list[str]:
+    """A token may begin with a space. One that the heading and every cell have belongs to the separator."""
+    labels = list(column.cells.fillna("").astype(str))
+    is_spaced = all(text.startswith(" ") for text in [column.name, *labels])
+    return [label[1:] for label in labels] if is_spaced else labels
 
 
 def _refuse_glued(roles: Roles, layout: Layout) -> None:
