@@ -100,7 +100,7 @@ class VLLM(TextOnly):
 
     - entrypoints/openai/completion/serving.py at cc139d8: `token_ids` under `return_token_ids`, and log-probabilities
       that name a token `token_id:7` under `return_tokens_as_token_ids`, with a floor of −9999.
-    - The same file at 0012c17: under `echo`, the prompt's tokens come first, each with its log-probability but the first.
+    - The same file at 0012c17: under `echo`, the prompt's tokens come first, with their log-probabilities.
     - entrypoints/openai/completion/protocol.py at 002032e: prompts as ids, also in batches; no special token in a text.
     - entrypoints/openai/models/serving.py at 00153c8: the list, its own name in an answer, and 404 for any other.
     - v1/core/sched/utils.py at 029329a: a stop at any end id, which stays among the ids.

@@ -21,7 +21,7 @@ TWINS, ALIKE = [310, 311, 312], list(range(320, 340))
 
 
 class Parrot:
-    """It writes what followed the longest earlier match of the prompt's end, but for the faults that are named above."""
+    """It writes what followed the longest earlier match of the prompt's end, but for the faults named above."""
 
     device = "cpu"
 

@@ -1,9 +1,13 @@
 """The report in two browsers."""
 
+import io
+from urllib.request import urlopen
+
 import numpy as np
 import pandas as pd
 import pytest
 from test_answers import ISLAND, SHEET, sheet_and_island
+from tiny import save_with_rows, trained
 
 import tokengeo as tg
 from tokengeo.cli import main
@@ -181,3 +185,43 @@ def test_the_search_finds_what_does_not_print_and_opens_the_rest_of_a_list(opene
     tab.locator("input").fill("int3")
     tab.locator(".candidates .more").click()
     assert texts(tab, ".candidates button") == [name for name in points.index if "int3" in name]
+
+
+@pytest.fixture(scope="module")
+def audit(tmp_path_factory):
+    """The report on a model with two added tokens whose rows are zero."""
+    folder = tmp_path_factory.mktemp("audit")
+    rows = np.vstack([trained(600), np.zeros((2, 64))])
+    return tg.fibertest(save_with_rows(folder / "model", rows, ["=<a>", "<b>"])).to_html(folder / "report.html")
+
+
+def test_a_listed_token_opens_its_card_and_the_list_downloads(opened, audit):
+    tab = opened(audit)
+    tab.click('.listed a[data-id="601"]')
+    tab.wait_for_function("document.activeElement.className === 'answer'")
+    assert texts(tab, ".answer .name") == ["<b> (id 601)"]
+    table = pd.read_csv(io.BytesIO(urlopen(tab.get_attribute("a[download]", "href")).read()))
+    assert table.query("state == 'suspect'").text.tolist() == ["'=<a>", "<b>"]
+
+
+def test_an_id_is_found_as_people_type_it_and_a_neighbour_leads_back(opened, audit):
+    tab = opened(audit)
+    for typed in ("id: 300", "id=300", "300"):
+        tab.fill(".explorer input", typed)
+        assert "(id 300)" in texts(tab, ".answer .name")[0]
+    for _ in range(2):
+        tab.locator(".answer .group button").nth(2).click()
+    for _ in range(2):
+        assert not texts(tab, ".answer .name")[0].endswith("(id 300)")
+        tab.click(".answer .back")
+    assert texts(tab, ".answer .name")[0].endswith("(id 300)")
+
+
+def test_a_double_click_stays_on_its_token(opened, audit):
+    tab = opened(audit, PHONE)
+    tab.evaluate("document.querySelector('canvas').scrollIntoView({block: 'end'})")
+    box, (x, y) = tab.locator("canvas").bounding_box(), tab.evaluate("document.querySelector('.explorer').pixelOf(300)")
+    tab.mouse.move(box["x"] + 1 + x, box["y"] + 1 + y)
+    (hovered,) = texts(tab, ".hovered")
+    tab.mouse.dblclick(box["x"] + 1 + x, box["y"] + 1 + y, delay=50)
+    assert texts(tab, ".answer .name") == [hovered] and tab.locator("canvas").bounding_box()["y"] == box["y"]

@@ -16,10 +16,12 @@ from test_answers import SHEET, sheet_and_island
 
 import tokengeo as tg
 from tokengeo.audit import token_sentences
-from tokengeo.audit.report import conclusions, robustness
+from tokengeo.audit.report import conclusions, opening, robustness
 from tokengeo.audit.report.explorer import family_members
+from tokengeo.audit.training.examining import health_of
 from tokengeo.cli import main
 from tokengeo.cli.parser import parser
+from tokengeo.sources.models.particulars import Particulars
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +99,7 @@ def test_the_terminal_and_the_page_open_alike_and_name_the_clump_without_scripts
     pd.DataFrame(with_clump_and_island(), names).add_prefix("x").to_csv(path := tmp_path / "a.csv", index_label="name")
     assert main(["report", str(path), "--out", str(out := tmp_path / "a.html")]) == 0
     printed, page = " ".join(capsys.readouterr().out.split()), html.unescape(out.read_text("utf-8"))
-    for answer in conclusions.opening(tg.fibertest(path)).values():
+    for answer in list(opening.opening(tg.fibertest(path), None, 0).values())[:3]:
         assert answer in printed and answer in page
     assert all(f">{name}<" in page for name in names[:60]) and ">name500x<" not in page
 
@@ -150,11 +152,11 @@ def test_an_edit_to_a_detector_changes_what_a_cached_explain_says(csv, tmp_path)
 
 def test_explain_prints_a_line_for_each_token_of_a_text(tiny_gpt2, capsys):
     assert main(["explain", str(tiny_gpt2), "ab c\nab", "--ranks", "5", "55", "--exclude", "c"]) == 0
-    lines = capsys.readouterr().out.splitlines()[2:-2]
+    lines = capsys.readouterr().out.splitlines()[-7:-2]
     table = tg.fibertest(tiny_gpt2, "calibrated", ranks=(5, 55), exclude=["c"]).for_text("ab c\nab")
     assert [line.split()[0] for line in lines] == list(map(str, table.token_id))
     assert [line.split()[-1] for line in lines] == ["ab", "␣", "c", "\\n", "ab"] and "excluded" in lines[2]
-    assert float(lines[0].split()[1]) == pytest.approx(table.fiber_dimension[0], rel=0.005)
+    assert float(re.findall(r"[\d.]+", lines[0])[1]) == pytest.approx(table.fiber_dimension[0], rel=0.005)
 
 
 @pytest.mark.parametrize(("typed", "said"), [("␣the", "␣the (id "), ("<script>", "<script> (id "), ("The", "' the'?")])
@@ -191,9 +193,10 @@ def test_the_opening_counts_the_clump_by_kind_and_its_command_reads_the_same_emb
     cloud = tg.load(pd.DataFrame(with_clump_and_island(), labels + [f"w{at}" for at in range(3040)]))
     origin = {"model": "org/model", "revision": "0a1b", "branch": "step 9", "kind": "output embedding"}
     result = tg.fibertest(replace(cloud, provenance=cloud.provenance | origin))
-    found, *_ = conclusions.opening(result).values()
+    health = replace(health_of(replace(result, cloud=None)), particulars=Particulars(writes=True))
+    found, *_ = opening.opening(result, health, 0).values()
     assert all(part in found for part in ["4 pieces", "25 single", "Cyrillic", "\\t", "30 reserved"])
-    asked = parser().parse_args(shlex.split(conclusions.next_command(result))[1:])
+    asked = parser().parse_args(shlex.split(opening.next_command(result, health))[1:])
     assert (asked.source, asked.revision, asked.embedding) == ("org/model", "step 9", "output")
 
 

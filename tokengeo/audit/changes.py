@@ -11,6 +11,7 @@ from tokengeo.data.result import ResultData
 
 from .training.examining import health_of
 from .training.sentences import about_added
+from .training.signs import UNMOVED
 from .wording import counted
 
 NAMED = 8
@@ -34,7 +35,7 @@ def what_changed(first: ResultData, second: ResultData, pairs: pd.Series, by_row
         if by_row or first.names.texts.isin(second.names.texts).mean() >= KIN:
             _tell_of_added(changes, first, second)
         if still := _count_still(first.cloud, second.cloud, pairs):
-            changes.sentences.append(f"Of the {len(pairs):,} tokens of both, {still:,} have not moved.")
+            changes.sentences.append(f"Of the {len(pairs):,} matched tokens, {still:,} have not moved.")
     if first.facts.hubs is not None and second.facts.hubs is not None:
         _tell_of_clump(changes, first, second, pairs)
     return changes
@@ -52,7 +53,7 @@ def _tell_of_added(changes: Changes, first: ResultData, second: ResultData) -> N
     if health.cloud is None:
         changes.sentences += ["A saved result does not tell which of them training missed."] * bool(len(added))
         return
-    changes.unmoved = np.intersect1d(added, health.unmoved()).tolist()
+    changes.unmoved = np.intersect1d(added, health.with_sign(UNMOVED)).tolist()
     missed = about_added(health, (added if len(added) else health.tokens.index[health.tokens.added]).to_numpy())
     changes.sentences += missed or ["None of them is where a new row begins."] * bool(len(added))
 

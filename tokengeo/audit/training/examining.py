@@ -14,8 +14,8 @@ from tokengeo.storage.cache import cached
 from tokengeo.storage.hashing import fingerprint
 from tokengeo.storage.npz import Arrays
 
-from .health import OF_HEAD, Check, Health, State, untried
-from .signs import UNMOVED, Sign, Start, find_signs
+from .health import Check, Health, State, untried
+from .signs import OF_HEAD, UNMOVED, Sign, Start, find_signs
 
 USUAL_SPREAD = 0.02  # that transformers gives a new row, unless the model has its own
 ONLY_THE_CLUMP = (

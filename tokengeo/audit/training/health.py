@@ -1,6 +1,6 @@
 """One state for each token. `undertrained`, `explain`, `compare` and the report all read it from here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -14,10 +14,7 @@ from tokengeo.data.cloud import Cloud, Kind
 from tokengeo.data.vocabulary import Vocabulary
 from tokengeo.sources.models.particulars import Particulars
 
-from .signs import UNMOVED
-
 MOST_TWINS = 5  # to name
-OF_HEAD = "output row "  # before a sign that is found there
 
 
 class State(StrEnum):
@@ -74,15 +71,15 @@ class Health:
         """The ids of the tokens in these states."""
         return self.tokens.index[self.tokens.state.isin(states)].to_numpy()
 
-    def unmoved(self, side: str = "") -> np.ndarray:
-        """The ids of the tokens whose row is where rows begin. With `OF_HEAD`, those of which only the output row is."""
-        return self.tokens.index[self.tokens.sign.isin([side + sign for sign in UNMOVED])].to_numpy()
+    def with_sign(self, signs: Iterable[str]) -> np.ndarray:
+        return self.tokens.index[self.tokens.sign.isin(list(signs))].to_numpy()
 
     @property
     def ranking(self) -> np.ndarray:
-        """Every id: the failing first, then those with a sign, each by their distance."""
+        """Every id: the failing first, then those with a sign, and the added before others; then by distance."""
         tokens = self.tokens
-        keys = [tokens.distance, ~tokens.in_clump, tokens.sign == "", tokens.state != State.FAILS]
+        has_sign = tokens.sign != ""
+        keys = [tokens.distance, ~tokens.in_clump, ~(has_sign & tokens.added), ~has_sign, tokens.state != State.FAILS]
         return tokens.index[np.lexsort(keys)].to_numpy()
 
     def twins(self, token: int) -> list[int]:

@@ -13,8 +13,8 @@ from tokengeo.audit.wording import counted, joined, such_as
 from tokengeo.data.spelling import visible
 from tokengeo.data.vocabulary import Vocabulary
 
-from .health import OF_HEAD, Health, State
-from .signs import Sign
+from .health import Health, State
+from .signs import OF_HEAD, UNMOVED, UNMOVED_IN_HEAD, Sign
 
 EXAMPLES, MOST_NAMED = 3, 8
 TEXT, CHARACTERS, UNSEEN = "pieces of text", "single characters", "bytes and invisible characters"
@@ -118,8 +118,8 @@ def findings(health: Health, among: np.ndarray | None = None) -> list[str]:
 def about_added(health: Health, added: np.ndarray) -> list[str]:
     """Which of these tokens training seems to have missed. Nothing if none, since a moved row need not be sound."""
     said = []
-    for side, what in {"": "", OF_HEAD: " only the output vector of"}.items():
-        if len(unmoved := np.intersect1d(added, health.unmoved(side))):
+    for what, signs in (("", UNMOVED), (" only the output vector of", UNMOVED_IN_HEAD)):
+        if len(unmoved := np.intersect1d(added, health.with_sign(signs))):
             names = such_as(health.names.shown(unmoved[-MOST_NAMED:]))
             some = ", such as" if len(unmoved) > MOST_NAMED else ":"
             missed = f"training seems to have missed{what} {len(unmoved):,}"

@@ -33,6 +33,9 @@ class Sign(StrEnum):
 
 
 UNMOVED = (Sign.ZERO, Sign.MEAN, Sign.EQUAL, Sign.RANDOM)  # where rows begin, and do not stay once they are trained
+OF_HEAD = "output row "  # before a sign that is found in the output embedding
+# A few steps of training move two output rows alike, so there equal rows need not be unmoved.
+UNMOVED_IN_HEAD = [OF_HEAD + sign for sign in UNMOVED if sign != Sign.EQUAL]
 
 
 class Start(NamedTuple):
