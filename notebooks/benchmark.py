@@ -52,3 +52,6 @@ run("waits", benchmark.waits(model))
 # %%
 record["probed"] = probed
 run("probing", benchmark.probing(probed))
+
+# %%
+run("checking", benchmark.checking(model))

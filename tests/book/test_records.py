@@ -95,13 +95,17 @@ def test_changing_the_papers_detector_makes_the_pythias_record_stale(monkeypatch
 @pytest.mark.slow
 def test_the_benchmark_writes_a_record_that_serves_until_the_counting_changes(tiny_gpt2, monkeypatch):
     monkeypatch.setattr(benchmark, "measured", lambda job, *given, cache=None: benchmark._run(job, given, None))
+    monkeypatch.setattr("tokengeo.audit.training.trials.MOST_CONTROLS_FAILING", 1)  # the tiny model copies nothing
+    monkeypatch.setattr("tokengeo.audit.training.copy_check.FAILS_UNDER", 0)
+    monkeypatch.setattr("tokengeo.audit.training.copy_check.FRAMES", [("x", "y")])
     parameters, *cells = code_cells(nbformat.read(ROOT / "notebooks" / "benchmark.ipynb", 4))
     exec(parameters.source, variables := {})
     variables |= {"model": str(tiny_gpt2), "probed": str(tiny_gpt2), "wide": [300, 64], "sizes": [300]}
     with plt.rc_context():
         for cell in cells:
             exec(cell.source, variables)
-    assert [len(benchmark.record()[name]) for name in ("counting", "candidates", "waits", "probing")] == [8, 4, 5, 3]
+    tables = "counting", "candidates", "waits", "probing", "checking"
+    assert [len(benchmark.record()[name]) for name in tables] == [8, 4, 5, 3, 2]
     monkeypatch.setattr(benchmark, "CODE", "changed")
     with pytest.raises(ValueError, match="make bench"):
         benchmark.record()

@@ -41,6 +41,7 @@ def test_an_explanation_gives_the_verdict_on_both_hypotheses_and_where_the_islan
     assert "rejects both the manifold hypothesis" in said and "fiber bundle hypothesis" in said
     assert ISLAND in about.strata.first_rank.tolist()
     assert "rejects neither" in str(result.explain("sheet 3"))
+    assert result.explain(3).conclusion == token_sentences.NOT_REJECTED
 
 
 def test_a_rejected_token_has_a_reason_of_its_own(result):

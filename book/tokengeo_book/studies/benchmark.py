@@ -23,6 +23,7 @@ from scipy.spatial import cKDTree
 from threadpoolctl import threadpool_limits
 
 import tokengeo as tg
+from tokengeo.audit.training.trials import CONTROLS
 from tokengeo.core.counting import BFLOAT16_WIDTH, products, tiled
 from tokengeo.core.counting.centring import Centring
 from tokengeo.core.support.blocks import spans
@@ -204,3 +205,26 @@ def probing(model: str, count: int = 1024) -> pd.DataFrame:
     table = pd.DataFrame({"program": name, "tokens": len(job[2]), **measured(*job)} for name, job in jobs.items())
     rate = table.tokens / table.seconds
     return table.assign(**{"tokens a second": rate, "time over ours": rate[0] / rate})
+
+
+def _check(model: str, settings: dict[str, Any]) -> Callable[[], Any]:
+    cloud = tg.load(model)
+    tg.undertrained(cloud)  # the signs, which both ways need
+    return lambda: tg.undertrained(cloud, device="cpu", **settings)
+
+
+def checking(model: str, count: int = 500) -> pd.DataFrame:
+    """Trying tokens on the model, from an empty cache. The careful check is timed on a sample, and on its controls."""
+    ids = tg.load(model).token_ids
+    sample = seeded_sample(ids, count, seed=1)
+    ways: dict[str, tuple] = {
+        'check="all"': (len(ids), {"check": "all"}),
+        "check=True": (len(sample) + CONTROLS, {"check": True, "tokens": sample}),
+    }
+    rows = []
+    for name, (tokens, settings) in ways.items():
+        with tempfile.TemporaryDirectory() as cache:
+            rows.append({"call": name, "tokens": tokens, **measured(_check, model, settings, cache=cache)})
+    table = pd.DataFrame(rows)
+    rate = table.tokens / table.seconds
+    return table.assign(**{"tokens a second": rate, "time a token over the first": rate[0] / rate})
