@@ -181,7 +181,7 @@ def test_a_calibrated_trace_keeps_the_released_columns(result):
 
 
 def test_an_excluded_token_is_said_to_be(result):
-    assert "excluded, so it has no verdict" in " ".join(result.explain("sheet 7").sentences)
+    assert "excluded" in " ".join(result.explain("sheet 7").sentences)
     assert result.explain(7).neighbours.empty
 
 

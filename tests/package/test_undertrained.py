@@ -209,3 +209,27 @@ def test_a_scan_in_windows_counts_as_one_cut_of_the_whole(real_words, tmp_path_f
     assert found["count"].to_dict() == Counter(whole.ids)
     lines = {token: 1 + text.count("\n", 0, start) for token, (start, _) in [*zip(whole.ids, whole.offsets)][::-1]}
     assert found.line.to_dict() == lines
+
+
+def test_a_token_is_not_blamed_for_an_added_copy_and_one_at_a_rounded_mean_is_seen(tmp_path):
+    rows = trained(603) + 0.2
+    rows[600], rows[601] = rows[40], rows[599]
+    rows[602] = rows[:602].mean(axis=0)
+    table = tg.undertrained(save_with_rows(tmp_path, torch.tensor(rows).bfloat16().float().numpy(), ADDED[:3]))
+    assert signs(table) == {"equal to another": [600, 601], "at the mean": [602]}
+
+
+def test_an_added_token_that_is_as_before_training_is_named_wherever_it_began(tmp_path):
+    rows = trained(604)
+    before = save_with_rows(tmp_path / "before", rows, ADDED)
+    rows[[599, 600, 601, 603]] += 0.01
+    said = " ".join(tg.compare(before, save_with_rows(tmp_path / "after", rows, ADDED)).changes)
+    assert [name for name in ADDED if name in said] == ["<c>"]
+
+
+def test_a_special_token_is_a_hit_only_if_it_never_moved(tmp_path):
+    (text := tmp_path / "chat.txt").write_text("hi<|endoftext|>")
+    for factor, hits in [(0.05, []), (0, [599])]:
+        rows = trained(600)
+        rows[599] = rows[:599].mean(axis=0) + factor * rows[599]
+        assert tg.undertrained(save_with_rows(tmp_path / str(factor), rows), within=text).token_id.tolist() == hits

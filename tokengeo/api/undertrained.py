@@ -11,7 +11,8 @@ from tokengeo.audit.training import scanning, sentences
 from tokengeo.audit.training.examining import by_weights, with_trials, worth_listing
 from tokengeo.audit.training.health import Health, State, checked_check
 from tokengeo.audit.training.listing import listing
-from tokengeo.audit.wording import counted
+from tokengeo.audit.training.signs import Sign
+from tokengeo.audit.wording import counted, such_as
 from tokengeo.core.support.checks import check_count
 from tokengeo.data.cloud import Cloud
 from tokengeo.data.vocabulary import Tokens
@@ -92,20 +93,32 @@ def undertrained(
         table = listing(health, listed(health)[:top])
         said = sentences.findings(health, None if tokens is None else np.unique(ids))
     else:
-        hits = listed(health)
-        hits = hits[np.isin(hits, health.having(State.FAILS, State.SUSPECT))]
-        table = listing(health, hits[:top]).join(held, "token_id")
-        said = [f"The text has {counted(len(ids), 'distinct token')}.", *sentences.findings(health, ids)]
+        doubtful = np.intersect1d(ids, health.having(State.FAILS, State.SUSPECT))
+        excused = _excused(health, doubtful)
+        ranking = health.ranking
+        table = listing(health, ranking[np.isin(ranking, np.setdiff1d(doubtful, excused))][:top]).join(held, "token_id")
+        said = [f"The text has {counted(len(held), 'distinct token')}.", *sentences.findings(health, ids)]
+        if len(excused):
+            said.append(
+                f"A special token that is only near the centre is not listed: {such_as(health.names.shown(excused))}."
+            )
     table.attrs.update(cloud.provenance, clump_size=int(health.tokens.in_clump.sum()), findings=said)
     if asked:
         table.attrs["control_failures"] = health.control_failures
     return table
 
 
+def _excused(health: Health, ids: np.ndarray) -> np.ndarray:
+    """Chat data is full of special tokens, and a sound one can lie in the clump."""
+    tokens = health.tokens.loc[ids]
+    is_only_near = tokens.sign.isin([Sign.CLUMP, Sign.NEAR_MEAN, Sign.FRINGE]) & (tokens.state == State.SUSPECT)
+    return ids[tokens.special & is_only_near]
+
+
 def _tokenizer(cloud: Cloud) -> Any:
     origin = cloud.provenance
     if not (cloud.kind.is_embedding and origin.get("has_tokenizer")):
-        raise ValueError("within= needs a tokenizer, so give a hub name, or a folder that has one.")
+        raise ValueError("within= reads the model's own tokenizer, so give a hub name, or a folder that has one.")
     if (tokenizer := fast_tokenizer(origin["model"], origin["revision"])) is None:
         raise ValueError(f"within= needs a tokenizer.json, and the tokenizer of {origin['model']} has no such form.")
     return tokenizer

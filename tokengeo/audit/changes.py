@@ -11,11 +11,13 @@ from tokengeo.data.result import ResultData
 
 from .training.examining import health_of
 from .training.sentences import about_added
-from .training.signs import UNMOVED
-from .wording import counted
+from .wording import counted, such_as
 
 NAMED = 8
 KIN = 0.99  # a fine-tune keeps at least this share of its base's tokens
+NO_SIGN = (
+    "No new row is zero, at the mean, a copy or random. Whether one that began elsewhere has moved, we cannot see."
+)
 STILL = 1e-6  # of a row's length
 
 
@@ -32,16 +34,17 @@ def what_changed(first: ResultData, second: ResultData, pairs: pd.Series, by_row
     changes = Changes()
     knows_all = all(len(each.names.ids) == each.facts.size for each in (first, second))
     if first.facts.kind.is_embedding and second.facts.kind.is_embedding and knows_all:
+        still = pairs[_is_still(first.cloud, second.cloud, pairs)].to_numpy()
         if by_row or first.names.texts.isin(second.names.texts).mean() >= KIN:
-            _tell_of_added(changes, first, second)
-        if still := _count_still(first.cloud, second.cloud, pairs):
-            changes.sentences.append(f"Of the {len(pairs):,} matched tokens, {still:,} have not moved.")
+            _tell_of_added(changes, first, second, still if len(still) < len(pairs) else still[:0])
+        if len(still):
+            changes.sentences.append(f"Of the {len(pairs):,} matched tokens, {len(still):,} have not moved.")
     if first.facts.hubs is not None and second.facts.hubs is not None:
         _tell_of_clump(changes, first, second, pairs)
     return changes
 
 
-def _tell_of_added(changes: Changes, first: ResultData, second: ResultData) -> None:
+def _tell_of_added(changes: Changes, first: ResultData, second: ResultData, still: np.ndarray) -> None:
     """Where A was saved after the tokens were added, only B's tokenizer tells which those are."""
     health = health_of(second)
     assert health
@@ -53,23 +56,30 @@ def _tell_of_added(changes: Changes, first: ResultData, second: ResultData) -> N
     if health.cloud is None:
         changes.sentences += ["A saved result does not tell which of them training missed."] * bool(len(added))
         return
-    changes.unmoved = np.intersect1d(added, health.with_sign(UNMOVED)).tolist()
-    missed = about_added(health, (added if len(added) else health.tokens.index[health.tokens.added]).to_numpy())
-    changes.sentences += missed or ["None of them is where a new row begins."] * bool(len(added))
+    changes.unmoved = np.intersect1d(added, health.with_sign(health.signs_of_rest)).tolist()
+    if len(added):
+        changes.sentences += about_added(health, added.to_numpy()) or [NO_SIGN]
+    else:
+        earlier = health.tokens.index[health.tokens.added].to_numpy()
+        changes.sentences += about_added(health, earlier)
+        if len(ids := np.intersect1d(earlier, still)):
+            names = such_as(health.names.shown(ids[::-1][:NAMED]))
+            changes.sentences.append(f"Added tokens that are as in A: {len(ids):,}, of which the newest are {names}.")
+    changes.sentences += [health.unseen] * bool(health.unseen)
 
 
-def _count_still(first: Cloud | None, second: Cloud | None, pairs: pd.Series) -> int:
+def _is_still(first: Cloud | None, second: Cloud | None, pairs: pd.Series) -> np.ndarray:
     """Rows that are the same in both, but for a factor, since weight decay shrinks a row that nothing else moves."""
+    is_still = np.zeros(len(pairs), bool)
     if first is None or second is None or first.points.shape[1] != second.points.shape[1]:
-        return 0
+        return is_still
     rows = [pd.Index(cloud.token_ids).get_indexer(ids) for cloud, ids in ((first, pairs.index), (second, pairs))]
-    count = 0
     for span in spans(len(pairs), 1024):
         before, after = first.points[rows[0][span]].astype(float), second.points[rows[1][span]].astype(float)
         lengths = [np.linalg.norm(block, axis=1, keepdims=True) for block in (before, after)]
         gaps = np.linalg.norm(before * lengths[1] - after * lengths[0], axis=1, keepdims=True)
-        count += int(((gaps <= STILL * lengths[0] * lengths[1]) & ((lengths[0] > 0) == (lengths[1] > 0))).sum())
-    return count
+        is_still[span] = ((gaps <= STILL * lengths[0] * lengths[1]) & ((lengths[0] > 0) == (lengths[1] > 0)))[:, 0]
+    return is_still
 
 
 def _tell_of_clump(changes: Changes, first: ResultData, second: ResultData, pairs: pd.Series) -> None:

@@ -62,8 +62,8 @@ class Comparison:
                 f"On average, {found['overlap']:.1%} of a token's {NEAREST} nearest neighbours are the same in both."
             )
         said.append(
-            f"Of the {found['shared']:,} tokens that both tested, {found['rejected_a']:,} reject the manifold "
-            f"hypothesis in A, {found['rejected_b']:,} in B and {found['rejected_both']:,} in both."
+            f"Of the {found['shared']:,} tokens that both tested, the manifold hypothesis is rejected at "
+            f"{found['rejected_a']:,} in A, {found['rejected_b']:,} in B and {found['rejected_both']:,} in both."
         )
         if found["rejected_a"] and found["rejected_b"]:
             said.append(

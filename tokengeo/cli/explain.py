@@ -94,7 +94,8 @@ def _conclusion(table: pd.DataFrame, health: Health | None) -> str:
     if failing := _having(table, State.FAILS):
         return f"The model fails at {wording.such_as(failing[:MOST_NAMED])}, so reword if you can."
     suspects = _having(table, State.SUSPECT)
-    said = f"Suspect: {wording.such_as(suspects[:MOST_NAMED])}." if suspects else "No token here is suspect."
+    said = f"Suspect: {wording.such_as(suspects[:MOST_NAMED])}." if suspects else "We see no sign in any token here."
+    said = f"{said} {health.unseen}".strip()
     if health.control_failures is None:
         return f"{said} None was tried on the model{'; --check does that' if health.can_be_tried else ''}."
     return f"{said} The model repeats {len(_having(table, State.PASSES))} of the {table.text.nunique()} distinct ones."

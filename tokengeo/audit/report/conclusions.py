@@ -53,9 +53,9 @@ def under_checks(result: ResultData, checks: Checks) -> dict[str, str]:
         if any(len(control.rejected) >= expected / 2 for control in controls.values()):
             title = "Random points give such rejections too."
         said[title] = (
-            f"Of {tried:,} that were tested again, the test rejects {figures(run, _rejections)}. Of "
-            f"{checks.featureless.tried:,} random points it rejects {figures(controls, _rejections)}, where the real "
-            f"rate would give {expected:.0f}."
+            f"Of {tried:,} tested again, the test rejects {figures(run, _rejections)}. Of "
+            f"{checks.featureless.tried:,} points of each random cloud it rejects {figures(controls, _rejections)}, "
+            f"where the real rate would give {expected:.0f}."
         )
     by_chance = any(map(has_our_dimension, controls.values()))
     said[f"The dimension of {short_number(facts.fiber_median)} {holding(has_our_dimension)}."] = (

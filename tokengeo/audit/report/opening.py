@@ -37,7 +37,8 @@ def opening(result: ResultData, health: Health | None, in_families: int) -> dict
     if in_families:
         meaning += f" Of them, {in_families:,} lie in groups of close neighbours."
     example = such_as(result.names.shown([example_of_rejection(result)]))
-    found = f"a test rejects {counted(len(rejected), noun)}{tested}, such as {example}, for unevenly spread neighbours."
+    named = f"such as {example}" if len(rejected) > 1 else example
+    found = f"a test rejects {counted(len(rejected), noun)}{tested}, {named}, for unevenly spread neighbours."
     return answers | {"Besides that,": f"{found} {meaning}"}
 
 
@@ -77,6 +78,8 @@ def _next_step(health: Health) -> tuple[str, list[str]]:
         return f"{cannot}Find out whether your text holds a suspect token. This command finds them:", search
     if health.cloud is None:
         return "Ask about the model itself, and not its saved result:", ["--top", "100"]
+    if health.origin["revision"] is None:
+        return "To try its tokens, give the model's hub name or its folder to this command:", ["--check-all"]
     return "We know of nothing more to try.", []
 
 
@@ -102,7 +105,7 @@ def _how_many_occur(health: Health, ids: np.ndarray) -> str:
     if not health.example_of:
         return ""
     count = sum(health.example_of(token) is not None for token in ids)
-    return f" We found a text that produces the token for {count or 'none'} of those {len(ids):,}."
+    return f" We found a text that produces the token for {count:,} of those {len(ids):,}."
 
 
 def _on_points(result: ResultData) -> tuple[str, str, str]:

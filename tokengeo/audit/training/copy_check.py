@@ -15,7 +15,7 @@ SHOWINGS = 3
 FAILS_UNDER = 0.01  # the probability of the right token; Land and Bartolo's threshold
 SURE = 0.5  # no two tokens with one vector can both get more
 LEAST_LIFT = 2  # a token is told from another if showing it, and not the other, makes it so many times as likely
-GUESSES = 10  # at a word's beginning, from each frame
+GUESSES = 10  # at a word's beginning, from each frame and from the vocabulary
 LISTED = 20  # log-probabilities to ask a server for; vLLM gives no more by default
 BATCH = 32
 
@@ -33,6 +33,7 @@ class Answers:
 class CopyCheck:
     subject: Subject
     backend: Predictor
+    texts: list[str]  # of the tokens, by id
 
     @cached_property
     def frames(self) -> list[list[list[int]]]:
@@ -51,18 +52,22 @@ class CopyCheck:
         first = self._ask(ids, ids)
         probability, at_most = first.probability, first.at_most
         beginning = np.full(len(ids), -1)
-        if (rows := np.flatnonzero(is_ending & ~is_twin & (probability < FAILS_UNDER))).size:
-            usual = np.array([self._usual_beginning(ids[row], first.likeliest[row]) for row in rows])
-            again = self._ask(ids[rows], ids[rows], usual)
-            beginning[rows] = np.where(again.probability >= FAILS_UNDER, usual, -1)
-            probability[rows] = np.maximum(probability[rows], again.probability)
-            at_most[rows] = np.maximum(at_most[rows], again.at_most)
+        # Shown only the end of a word, a model starts to write the whole. And the vocabulary may have that word.
+        for guess in (lambda row: first.likeliest[row].tolist(), lambda row: self._spelt_beginnings(ids[row])):
+            waiting = np.flatnonzero(is_ending & ~is_twin & (probability < FAILS_UNDER)).tolist()
+            if guesses := {row: found for row in waiting if (found := guess(row))}:
+                rows = list(guesses)
+                usual = np.array([self._best_beginning(ids[row], guesses[row]) for row in rows])
+                again = self._ask(ids[rows], ids[rows], usual)
+                beginning[rows] = np.where(again.probability >= FAILS_UNDER, usual, -1)
+                probability[rows] = np.maximum(probability[rows], again.probability)
+                at_most[rows] = np.maximum(at_most[rows], again.at_most)
 
         mistaken_for = np.where(is_twin, nearest, -1)
         # After its beginning, an ending may be likely whatever was shown.
         in_doubt = ~is_twin & (probability >= FAILS_UNDER) & ((probability <= SURE) | (beginning >= 0))
         for has_beginning in (False, True):  # the prompts of a batch have one length
-            if (rows := np.flatnonzero(in_doubt & ((beginning >= 0) == has_beginning))).size:
+            if rows := np.flatnonzero(in_doubt & ((beginning >= 0) == has_beginning)).tolist():
                 other = self._ask(nearest[rows], ids[rows], beginning[rows] if has_beginning else None)
                 mistaken_for[rows] = np.where(LEAST_LIFT * other.probability > probability[rows], nearest[rows], -1)
         return {"probability": probability, "at_most": at_most, "beginning": beginning, "mistaken_for": mistaken_for}
@@ -86,11 +91,21 @@ class CopyCheck:
             best, np.where(np.isfinite(own).all(axis=0), best, np.maximum(best, bound)), np.hstack(likeliest)
         )
 
-    def _usual_beginning(self, token: int, guesses: np.ndarray) -> int:
-        """Shown only the end of a word, a model starts to write the whole. We take the start that best leads to it."""
-        guesses = np.setdiff1d(guesses[guesses < len(self.subject.labels)], [token])
-        log_p = self._log_p_after([[*self.subject.usual_prefix, guess] for guess in guesses.tolist()])
-        return int(guesses[log_p[:, token].argmax()])
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {text: token for token, text in enumerate(self.texts)}
+
+    def _spelt_beginnings(self, token: int) -> list[int]:
+        """The tokens that, with this one after them, spell another token."""
+        ending = self.texts[token]
+        starts = [text.removesuffix(ending) for text in self.texts if text.endswith(ending)]
+        return [self._ids[start] for start in starts if start.strip() and start in self._ids][:GUESSES]
+
+    def _best_beginning(self, token: int, guesses: list[int]) -> int:
+        """That after which the token is likeliest."""
+        known = [guess for guess in dict.fromkeys(guesses) if guess != token and guess < len(self.texts)] or guesses
+        log_p = self._log_p_after([[*self.subject.usual_prefix, guess] for guess in known])
+        return known[log_p[:, token].argmax()]
 
     def _log_p_after(self, prompts: list[list[int]]) -> np.ndarray:
         return np.concatenate([self.backend.log_p_after(prompts[span]).numpy() for span in spans(len(prompts), BATCH)])

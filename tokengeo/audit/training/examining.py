@@ -8,6 +8,7 @@ import numpy as np
 
 from tokengeo.data.cloud import Cloud, Kind
 from tokengeo.data.result import ResultData
+from tokengeo.sources.loading import load
 from tokengeo.sources.models.particulars import Particulars, particulars
 from tokengeo.storage import remembered
 from tokengeo.storage.cache import cached
@@ -22,7 +23,7 @@ ONLY_THE_CLUMP = (
     "This result has no vectors, so only the clump was looked at. Give the model itself for the other signs."
 )
 NO_MODEL = "The model could not be read again, so its added tokens and its output embedding were not looked at."
-NO_HEAD = "Its output embedding could not be read, so only the input's was looked at."
+NO_HEAD = "Its output embedding was not at hand, so only the input's was looked at."
 
 
 def by_weights(cloud: Cloud, read_head: Callable[[], Cloud] | None = None) -> Health:
@@ -37,6 +38,8 @@ def by_weights(cloud: Cloud, read_head: Callable[[], Cloud] | None = None) -> He
     clump = remembered.find_clump(cloud.points)
     rows = np.arange(len(cloud.points))
     found = _signs(cloud.points, start)
+    is_original = _originals(cloud.token_ids, found["twin"], known)
+    found[Sign.EQUAL] = found[Sign.EQUAL] & ~is_original
     found |= {Sign.CLUMP: np.isin(rows, clump.rows), Sign.FRINGE: np.isin(rows, clump.fringe)}
     head = {}
     try:
@@ -44,7 +47,9 @@ def by_weights(cloud: Cloud, read_head: Callable[[], Cloud] | None = None) -> He
     except OSError:
         unseen = NO_HEAD
     cases = {sign.value: found[sign] for sign in UNMOVED}
-    cases |= {OF_HEAD + sign: head[sign][cloud.token_ids] for sign in UNMOVED if head}
+    if head:
+        head[Sign.EQUAL] = head[Sign.EQUAL] & ~_originals(np.arange(len(head["twin"])), head["twin"], known)
+        cases |= {OF_HEAD + sign: head[sign][cloud.token_ids] for sign in UNMOVED}
     cases |= {sign.value: found[sign] for sign in Sign if sign not in UNMOVED}
     tokens = untried(
         cloud.token_ids,
@@ -52,7 +57,8 @@ def by_weights(cloud: Cloud, read_head: Callable[[], Cloud] | None = None) -> He
         found[Sign.CLUMP],
         known,
         distance=clump.distance,
-        twin=np.where(found[Sign.EQUAL], cloud.token_ids[found["twin"]], -1),
+        is_original=is_original,
+        twin=np.where(found[Sign.EQUAL] | is_original, cloud.token_ids[found["twin"]], -1),
         is_input_twin=found[Sign.EQUAL] & (cloud.kind is Kind.INPUT or not known.has_own_head),
     )
     return Health(tokens, cloud.vocabulary, cloud.provenance, known, cloud, unseen)
@@ -84,6 +90,13 @@ def worth_listing(health: Health) -> np.ndarray:
     """The ids of those that fail, that have a sign, or that were added."""
     tokens = health.tokens
     return tokens.index[tokens.state.isin([State.FAILS, State.SUSPECT]) | (tokens.sign != "") | tokens.added].to_numpy()
+
+
+def _originals(ids: np.ndarray, twin: np.ndarray, known: Particulars) -> np.ndarray:
+    """The rows of a model's own tokens that added tokens began as copies of. That is no fault of theirs."""
+    is_new = np.isin(ids, known.added) & ~np.isin(ids, known.ends)
+    own, new = (np.bincount(twin[which], minlength=len(ids))[twin] for which in (~is_new, is_new))
+    return ~is_new & (own == 1) & (new > 0)
 
 
 def _by_clump(result: ResultData) -> Health:
@@ -132,4 +145,10 @@ def _signs_of_head(
     if known.has_own_head:
         inputs = [origin["model"], origin["revision"], start]
         return cached("head", inputs, lambda: of(partial(_embedding, origin, "output")))
-    return of(read_head) if read_head and origin["revision"] is None else {}
+    if origin.get("quantisation"):  # a GGUF file
+        return of(partial(load, origin["model"], embedding="output"))
+    if not origin.get("has_own_head"):  # which a model in memory says
+        return {}
+    if read_head is None:
+        raise OSError(NO_HEAD)
+    return of(read_head)

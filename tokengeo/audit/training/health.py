@@ -14,6 +14,8 @@ from tokengeo.data.cloud import Cloud, Kind
 from tokengeo.data.vocabulary import Vocabulary
 from tokengeo.sources.models.particulars import Particulars
 
+from .signs import AT_START, UNMOVED
+
 MOST_TWINS = 5  # to name
 
 
@@ -71,6 +73,12 @@ class Health:
         """The ids of the tokens in these states."""
         return self.tokens.index[self.tokens.state.isin(states)].to_numpy()
 
+    @property
+    def signs_of_rest(self) -> Iterable[str]:
+        """Those of a row that never moved. Two output rows can be equal because brief training moved them alike."""
+        is_head = self.origin["kind"] == Kind.OUTPUT and self.particulars.has_own_head
+        return AT_START if is_head else UNMOVED
+
     def with_sign(self, signs: Iterable[str]) -> np.ndarray:
         return self.tokens.index[self.tokens.sign.isin(list(signs))].to_numpy()
 
@@ -117,6 +125,7 @@ def untried(ids: Any, sign: Any, in_clump: Any, particulars: Particulars, **know
         "sign": sign,
         "twin": -1,
         "is_input_twin": False,
+        "is_original": False,
         "state": np.where(sign == "", State.NOT_TRIED.value, State.SUSPECT.value),
         "was_tried": False,
         "copy_probability": np.nan,

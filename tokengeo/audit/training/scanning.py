@@ -1,5 +1,6 @@
 """Which tokens some text files hold, how often, and where first. The files are read as a stream."""
 
+import codecs
 import json
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -31,6 +32,10 @@ class Window(NamedTuple):
 def text_files(within: Any, encoding: str) -> list[Path]:
     """The paths, each of which can be read. That is known before any long work begins."""
     paths = [Path(each).expanduser() for each in ([within] if isinstance(within, str | Path) else within)]
+    try:
+        is_narrow = len("a".encode(encoding).removeprefix(codecs.BOM_UTF8)) == 1
+    except LookupError:
+        raise ValueError(f"Python knows no encoding {encoding!r}. Give one such as utf-8 or cp1252.") from None
     if not paths:
         raise ValueError("within= has no file in it. Give one or more text files.")
     for path in paths:
@@ -39,7 +44,7 @@ def text_files(within: Any, encoding: str) -> list[Path]:
         if _suffix(path) in WHOLE_JSON:
             raise ValueError(f"{path} is JSON, whose escapes hide its text. Give JSON Lines, as .jsonl, or plain text.")
         with formats.unpacked(path) as file:
-            is_binary = b"\0" in file.read(2**16) and len("a".encode(encoding).strip(b"\xef\xbb\xbf")) == 1
+            is_binary = is_narrow and b"\0" in file.read(2**16)
         if is_binary or formats.sniff(path):
             raise ValueError(f"{path} is not plain text. Save it as text, or give its encoding=, such as utf-16.")
     return list(dict.fromkeys(paths))

@@ -14,10 +14,10 @@ from tokengeo.data.spelling import visible
 from tokengeo.data.vocabulary import Vocabulary
 
 from .health import Health, State
-from .signs import OF_HEAD, UNMOVED, UNMOVED_IN_HEAD, Sign
+from .signs import AT_START, OF_HEAD, Sign
 
 EXAMPLES, MOST_NAMED = 3, 8
-TEXT, CHARACTERS, UNSEEN = "pieces of text", "single characters", "bytes and invisible characters"
+TEXT, CHARACTERS, UNSEEN = "pieces of text", "single characters", "tokens of blanks or stray bytes"
 KINDS = {  # of a model's tokens, by their text; the first that fits
     "reserved names": r"\s*(\[\w+\]|<.+>)",
     UNSEEN: r"(\s|[\x00-\x1f\x7f]|\\x[0-9a-f]{2})*",
@@ -70,8 +70,10 @@ def _evidence(health: Health, row: Any) -> Iterator[str]:
         yield f"Shown it three times{after}, the model writes it again with probability {row.copy_probability:.2g}."
     elif not math.isnan(row.copy_at_most):
         yield f"The server does not list it among its answers, so its probability is at most {row.copy_at_most:.2g}."
+    elif row.state == State.PASSES:
+        yield "It passed the quick screen, in a prompt with other tokens."
     if row.twin >= 0 or row.mistaken_for >= 0:
-        relation = "The model cannot tell it from" if row.mistaken_for >= 0 else "It shares that with"
+        relation = "The model cannot tell it from" if row.mistaken_for >= 0 else "It shares its vector with"
         yield f"{relation} {named(health.twins(row.Index))}."
     if row.state in (State.FAILS, State.SUSPECT) and health.example_of:
         example = health.example_of(row.Index)
@@ -90,16 +92,16 @@ def findings(health: Health, among: np.ndarray | None = None) -> list[str]:
             f"{counted(len(fails), noun)} {'fails' if is_one else 'fail'}, as the model cannot repeat "
             f"{'it' if is_one else 'them'} or tell {'it' if is_one else 'them'} from others: {_kinds(health, fails)}."
         )
-        if tokens.in_clump.any():
-            said.append(f"Of those, {(~fails.in_clump).sum() or 'none'} lie outside the clump.")
+        if tokens.in_clump.any() and not is_one:
+            said.append(f"The clump holds {fails.in_clump.sum():,} of those {len(fails):,}.")
     if len(suspect):
         signs = suspect.sign.replace("", "with no clear answer").value_counts()
-        why = joined(f"{count:,} {_as_plural(sign)}" for sign, count in signs.items())
+        why = joined(f"{f'{count:,} ' if len(signs) > 1 else ''}{_as_cause(sign)}" for sign, count in signs.items())
         meaning = " of too little training" if health.is_model else ""
         said.append(f"{_are(len(suspect), noun)} suspect{meaning}: {why}.")
         said.append(f"{'That is' if len(suspect) == 1 else 'They are'} {_kinds(health, suspect)}.")
     elif not tokens.was_tried.any():
-        said.append(f"No {noun} is suspect by its vector.")
+        said.append(f"No {noun} is {'suspect by its vector' if health.cloud else 'in the clump or beside it'}.")
     if among is None:
         said += about_added(health, tokens.index[tokens.added].to_numpy())
     if len(passes):
@@ -118,12 +120,16 @@ def findings(health: Health, among: np.ndarray | None = None) -> list[str]:
 def about_added(health: Health, added: np.ndarray) -> list[str]:
     """Which of these tokens training seems to have missed. Nothing if none, since a moved row need not be sound."""
     said = []
-    for what, signs in (("", UNMOVED), (" only the output vector of", UNMOVED_IN_HEAD)):
+    for what, signs in (
+        ("", health.signs_of_rest),
+        (" only the output vector of", [OF_HEAD + each for each in AT_START]),
+    ):
         if len(unmoved := np.intersect1d(added, health.with_sign(signs))):
             names = such_as(health.names.shown(unmoved[-MOST_NAMED:]))
             some = ", such as" if len(unmoved) > MOST_NAMED else ":"
             missed = f"training seems to have missed{what} {len(unmoved):,}"
-            said.append(f"Of the {counted(len(added), 'added token')}, {missed}{some} {names}.")
+            only = f"Training seems to have missed{what} the added token, {names}."
+            said.append(f"Of the {len(added):,} added tokens, {missed}{some} {names}." if len(added) > 1 else only)
     return said
 
 
@@ -131,9 +137,10 @@ def _are(count: int, noun: str) -> str:
     return f"{counted(count, noun)} {'is' if count == 1 else 'are'}"
 
 
-def _as_plural(sign: str) -> str:
-    """To stand after a number."""
-    return f"with the {sign}" if sign.startswith(OF_HEAD) else sign
+def _as_cause(sign: str) -> str:
+    if sign.startswith(OF_HEAD):
+        return f"with the {sign}"
+    return "with a vector of zero" if sign == Sign.ZERO else sign
 
 
 def _kinds(health: Health, tokens: Any) -> str:

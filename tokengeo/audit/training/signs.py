@@ -9,6 +9,7 @@ import numpy as np
 from tokengeo.core.copies import sketch
 from tokengeo.core.counting.centring import Centring, at_unit_length, take
 from tokengeo.core.support.blocks import of_each_block, spans
+from tokengeo.data.cloud import rounded
 
 SAME = 1e-3  # as a share of a trained row's distance from the mean
 TRAINED = 0.95  # the quantile of those distances that stands for a trained row, since most rows may be untrained
@@ -16,6 +17,7 @@ NEAR, NEAR_SPREADS = 0.5, 4  # a row is near the mean under this share of the me
 FEWEST_COORDINATES = 8  # in fewer, rows come that close by chance
 CHANCE = 1e-3  # that a random row seems related to any of the others
 FEWEST_ALIKE = 8  # random rows of one length, to make a cohort
+BLOCK = 256  # rows
 LEEWAY = 5  # standard errors of a random row's length
 OVER_CHANCE = 2  # as a ratio of variances
 
@@ -32,10 +34,9 @@ class Sign(StrEnum):
     FRINGE = "beside the clump"
 
 
-UNMOVED = (Sign.ZERO, Sign.MEAN, Sign.EQUAL, Sign.RANDOM)  # where rows begin, and do not stay once they are trained
+AT_START = (Sign.ZERO, Sign.MEAN, Sign.RANDOM)  # where rows begin, and do not stay once they are trained
+UNMOVED = (Sign.ZERO, Sign.MEAN, Sign.EQUAL, Sign.RANDOM)
 OF_HEAD = "output row "  # before a sign that is found in the output embedding
-# A few steps of training move two output rows alike, so there equal rows need not be unmoved.
-UNMOVED_IN_HEAD = [OF_HEAD + sign for sign in UNMOVED if sign != Sign.EQUAL]
 
 
 class Start(NamedTuple):
@@ -51,19 +52,21 @@ def find_signs(points: np.ndarray, start: Start | None) -> dict[str, np.ndarray]
     Points that are no model's have no `start`.
     """
     scale = Centring.around(points).scale
-    sums = of_each_block(points, lambda _, block: (scale * block.astype(float)).sum(axis=0))
-    from_mean = _distances(points, Centring(scale, np.sum(sums, axis=0) / len(points)))
+    mean = sum(of_each_block(points, lambda _, block: (scale * block.astype(float)).sum(axis=0) / len(points)))
+    from_mean = _distances(points, Centring(scale, np.asarray(mean)))
     from_origin = _distances(points, Centring(scale, np.zeros(points.shape[1])))
     same = SAME * np.quantile(from_mean, TRAINED)
     low, median, high = np.quantile(from_mean, [0.25, 0.5, 0.75])
     is_short = from_mean < min(NEAR, (low / (high or 1)) ** NEAR_SPREADS) * median
     if points.shape[1] < FEWEST_COORDINATES:
         same, is_short = 0, np.zeros_like(is_short)
+    is_coarse = np.array_equal(rounded(points[:BLOCK], "bfloat16"), points[:BLOCK])
+    rounding = min(2**-8 * np.linalg.norm(mean), 10 * same) if is_coarse else 0  # of the mean, when it was stored
     twin = _first_equal(points, scale, same)
     spreads = from_origin / scale / np.sqrt(points.shape[1])
     return {
         Sign.ZERO: from_origin <= same,
-        Sign.MEAN: from_mean <= same,
+        Sign.MEAN: from_mean <= max(same, rounding),
         Sign.EQUAL: np.bincount(twin, minlength=len(twin))[twin] > 1,
         Sign.RANDOM: _at_random_start(points, spreads, start) if start else np.zeros_like(is_short),
         Sign.NEAR_MEAN: is_short,
@@ -126,7 +129,7 @@ def _unrelated(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     # The squared cosine of a random direction with a fixed one is Beta(1/2, (width − 1)/2).
     limit = np.sqrt(1 - betaincinv((points.shape[1] - 1) / 2, 1 / 2, 2 * CHANCE / len(points)))
     units = np.concatenate(of_each_block(points, lambda _, block: at_unit_length(block).astype(np.float32)))
-    for others in np.array_split(np.random.default_rng(0).permutation(len(points)), 1 + len(points) // 256):
+    for others in np.array_split(np.random.default_rng(0).permutation(len(points)), 1 + len(points) // BLOCK):
         is_left = np.ones(len(rows), bool)
         for span in spans(len(rows), 4096):
             cosines = units[rows[span]] @ units[others].T

@@ -33,7 +33,10 @@ def tried(health: Health, ids: np.ndarray, check: Check) -> Health:
     """With these tokens tried. Under `check.screens`, those that show no sign go through the screen first."""
     origin = health.origin
     if not health.is_model or origin["revision"] is None:
-        raise ValueError("The copy check runs a model, so give its hub name, or a folder made by save_pretrained.")
+        raise ValueError(
+            "The copy check runs a model, so give its hub name, or a folder made by save_pretrained. It takes no GGUF "
+            "file, and no model in memory."
+        )
     files = locate_unchanged(origin["model"], origin["revision"])
     if not health.particulars.writes:
         raise ValueError(f"{files.name} {NO_DECODER}, so it cannot be asked to copy a token. Leave out check=True.")
@@ -102,7 +105,7 @@ class _Trials:
         tokens = self.health.tokens.loc[ids]
         is_ending = (self.health.names.texts[ids].str.match(r"\S") & ~tokens.added).to_numpy(bool)
         is_twin = tokens.is_input_twin.to_numpy()
-        check = copy_check.CopyCheck(self.subject, self.backend)
+        check = copy_check.CopyCheck(self.subject, self.backend, self.inputs.vocabulary.texts.tolist())
 
         def checked(span: slice) -> Arrays:
             others = nearest(self.inputs.points, 2, ids[span]).ids[:, 1]
@@ -123,6 +126,7 @@ class _Trials:
 
 def _judged(found: pd.DataFrame, tokens: pd.DataFrame) -> pd.DataFrame:
     """A bound over the threshold decides nothing. Nor does it that a special token, such as an end, is not repeated."""
+    found = found.assign(mistaken_for=found.mistaken_for.mask(tokens.is_original, -1))
     is_measured = found.probability == found.at_most
     is_unrepeated = found.at_most < copy_check.FAILS_UNDER
     cases = {

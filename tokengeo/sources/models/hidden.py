@@ -81,6 +81,8 @@ def _contents(texts: Texts, fewest: int, encoding: str) -> list[str]:
     """A lone string names a file if there is one, or if it is too short to hold the `fewest` tokens."""
     if isinstance(texts, str) and (len(texts) < fewest or os.path.isfile(os.path.expanduser(texts))):
         texts = Path(texts)
+        if not texts.expanduser().exists():
+            raise FileNotFoundError(f"There is no file {texts}, and as a text that is too short. Give more, or a file.")
     given = [texts] if isinstance(texts, str | Path) else list(texts)
     if not given or not all(isinstance(each, str | Path) for each in given):
         raise ValueError("text takes a file's name, a string, or a list of strings. Drop any missing values from it.")

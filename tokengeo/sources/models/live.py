@@ -34,16 +34,20 @@ def read_module(module: Any, embedding: str = "input", tokenizer: Any = None) ->
         check_stands_alone("This embedding", "weight", table.state_dict(), weight.dtype)
     origin: dict[str, Any] = {"kind": f"{embedding} embedding"}
     origin["model"] = f"{name.rstrip('/') or type(module).__name__} in memory"
+    head = getattr(module, "get_output_embeddings", lambda: None)()
+    if embedding == "input" and getattr(head, "weight", table.weight) is not table.weight:
+        origin["has_own_head"] = True
     labels = None
     try:
         if tokenizer is not None:
             labels = vocabulary(tokenizer)[: len(weight)]
             origin["added"] = sorted(tokenizer.added_tokens_decoder)
         elif name:
-            labels = vocabulary(require_tokenizer(files := locate(name)))[: len(weight)]
-            if added := list(range(len(labels), _rows_that_count(files, embedding, weight, len(labels)))):
-                labels += [f"<row {row}>" for row in added]
-                origin["added"] = added
+            stored = require_tokenizer(files := locate(name))
+            labels = vocabulary(stored)[: len(weight)]
+            beyond = range(len(labels), _rows_that_count(files, embedding, weight, len(labels)))
+            labels += [f"<row {row}>" for row in beyond]
+            origin["added"] = [*sorted(stored.added_tokens_decoder), *beyond]
     except OSError as error:
         warnings.warn(f"The rows are numbered, since no tokenizer was found: {error}", stacklevel=5)
     return new_cloud(weight[: len(labels or weight)].to("cpu", copy=True), labels, **origin)

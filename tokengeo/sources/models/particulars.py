@@ -10,6 +10,7 @@ from tokengeo.storage.npz import Arrays, json_as_array, json_in
 class Particulars:
     added: list[int] = field(default_factory=list)  # tokens that were put beside the tokenizer's own
     special: list[int] = field(default_factory=list)  # those that steer the model, in a chat template or otherwise
+    ends: list[int] = field(default_factory=list)  # the tokens that begin and end a text
     has_own_head: bool = False  # whether the output embedding is another matrix than the input's
     start_spread: float | None = None  # the standard deviation that its weights began with
     writes: bool = False  # whether it continues a text
@@ -34,6 +35,7 @@ def particulars(model: str, revision: str) -> Particulars:
         found = Particulars(
             sorted(added),
             sorted({*special, *in_template}),
+            [at for name in ("bos", "eos") if (at := getattr(tokenizer, f"{name}_token_id", None)) is not None],
             has_own_head=not getattr(config, "tie_word_embeddings", getattr(text, "tie_word_embeddings", True)),
             start_spread=getattr(text, "initializer_range", None),
             writes=continues_text(config),
