@@ -107,7 +107,7 @@ def _about_neighbours(result: ResultData, ids: Any) -> Iterator[Sentences]:
     for token, row in zip(ids, pd.Index(result.tokens.token_id).get_indexer(ids).tolist()):
         training, advice = _in_clump(facts) if token in clump and not facts.kind.is_embedding else ("", "")
         if row < 0:
-            why = f"It was {'excluded' if token in excluded else 'not tested'}, so the test of its neighbours gives no verdict."
+            why = f"It was {'excluded from' if token in excluded else 'not in'} the test of neighbours."
             yield Sentences(advice or NO_VERDICT, training, why)
             continue
         if token in central:

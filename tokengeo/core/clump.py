@@ -20,6 +20,7 @@ RADII = np.linspace(0.5, 0.9, 9)  # of a group, as shares of the median distance
 INNER = 0.7  # a tight group has most of its points within this share of its radius
 LARGE, INNER_IF_LARGE = 0.15, 0.1  # a group of so many of the points is data, unless they are all but equal
 SHORT, SHORT_SPREADS = 0.8, 4  # a short row is under this share of the median, and so many quartile ratios below it
+ONE_SPOT = 0.1  # as a share of a group's width
 FRINGE = 0.6  # as a share of the median distance
 WITNESSES = 200  # points whose neighbourhoods are looked into
 LARGEST_NEIGHBOURHOOD = 200
@@ -56,7 +57,11 @@ def find_clump(points: np.ndarray) -> Clump:
         centre = Centring(scale, np.mean(scale * take(points, core).astype(float), axis=0))
         distance = _distances(points, centre)
         group = _tight_group(distance, ~tried)
-        if group.any() and _is_frequent(points, centre, distance, others=~in_clump & ~group):
+        if (
+            group.any()
+            and not _is_made_up(points, group, distance)
+            and _is_frequent(points, centre, distance, others=~in_clump & ~group)
+        ):
             in_clump |= group
             from_parts.append(distance)
             tried = in_clump.copy()  # this part may have hidden another
@@ -91,10 +96,18 @@ def _tight_group(distance: np.ndarray, free: np.ndarray) -> np.ndarray:
     for radius in RADII * np.median(distance[free & (distance > 0)] if distance[free].any() else 0):
         group = free & (distance < radius)
         inner = INNER if group.mean() < LARGE else INNER_IF_LARGE
-        is_inner = distance[group] < inner * radius
-        if is_inner.sum() >= FEWEST and is_inner.mean() > 1 / 2:
+        if group.sum() >= FEWEST and (distance[group] < inner * radius).mean() > 1 / 2:
             return group
     return np.zeros_like(free)
+
+
+def _is_made_up(points: np.ndarray, group: np.ndarray, distance: np.ndarray) -> bool:
+    """Whether it is too few points at one spot, with some ordinary ones far around them to make up the number."""
+    if group.sum() >= 2 * FEWEST:
+        return False
+    members = take(points, np.flatnonzero(group)[distance[group].argsort()]).astype(float)
+    gaps = np.abs(members - members[0]).max(axis=1)
+    return bool(len(members) / 2 < (gaps <= ONE_SPOT * gaps.max()).sum() < FEWEST)
 
 
 def _short_group(from_middle: np.ndarray) -> np.ndarray:

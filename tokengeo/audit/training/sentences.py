@@ -93,7 +93,7 @@ def findings(health: Health, among: np.ndarray | None = None) -> list[str]:
             f"{'it' if is_one else 'them'} or tell {'it' if is_one else 'them'} from others: {_kinds(health, fails)}."
         )
         if tokens.in_clump.any() and not is_one:
-            said.append(f"The clump holds {fails.in_clump.sum():,} of those {len(fails):,}.")
+            said.append(f"The clump holds {fails.in_clump.sum():,} of them.")
     if len(suspect):
         signs = suspect.sign.replace("", "with no clear answer").value_counts()
         why = joined(f"{f'{count:,} ' if len(signs) > 1 else ''}{_as_cause(sign)}" for sign, count in signs.items())
@@ -111,9 +111,7 @@ def findings(health: Health, among: np.ndarray | None = None) -> list[str]:
     if health.is_model and not tokens.was_tried.any():
         said.append("None was tried on the model, and one with an ordinary vector can fail too.")
     elif health.is_model and len(not_tried):
-        said.append(
-            f"The other {len(not_tried):,} {'was' if len(not_tried) == 1 else 'were'} not tried, or not judged."
-        )
+        said.append(f"That leaves {counted(len(not_tried), noun)} not tried, or not judged.")
     return said + [health.unseen] * bool(health.unseen)
 
 
