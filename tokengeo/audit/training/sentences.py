@@ -118,10 +118,8 @@ def findings(health: Health, among: np.ndarray | None = None) -> list[str]:
 def about_added(health: Health, added: np.ndarray) -> list[str]:
     """Which of these tokens training seems to have missed. Nothing if none, since a moved row need not be sound."""
     said = []
-    for what, signs in (
-        ("", health.signs_of_rest),
-        (" only the output vector of", [OF_HEAD + each for each in AT_START]),
-    ):
+    sides = {"": health.signs_of_rest, " only the output vector of": [OF_HEAD + sign for sign in AT_START]}
+    for what, signs in sides.items():
         if len(unmoved := np.intersect1d(added, health.with_sign(signs))):
             names = such_as(health.names.shown(unmoved[-MOST_NAMED:]))
             some = ", such as" if len(unmoved) > MOST_NAMED else ":"

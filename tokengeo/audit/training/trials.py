@@ -46,11 +46,8 @@ def tried(health: Health, ids: np.ndarray, check: Check) -> Health:
         inputs = load(files.name, revision=None if files.local else files.revision)
 
     def run(backend: StoredModel | ProbabilityServer) -> Health:
-        key = [
-            files.name,
-            files.revision,
-            _rounded(backend.identity),
-        ]  # asking a server who it is refuses another model
+        identity = backend.identity  # asking a server who it is refuses another model
+        key = [files.name, files.revision, _rounded(identity)]
         return _Trials(health, inputs, subject, backend, key).of(ids, check)
 
     if check.server is None:
