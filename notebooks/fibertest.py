@@ -56,6 +56,7 @@ key = None  # which array of a file
 labels = None  # a file of lines, or a key, that names the rows
 label_column = None  # this one and the rest are for a table
 drop_columns = None
+keep_columns = None
 whole_numbers = None
 header = None
 sep = None

@@ -236,19 +236,19 @@ class TestCache:
         monkeypatch.setenv("TOKENGEO_CACHE", str(tmp_path))
         monkeypatch.setattr(remembered, "SMALL_WORK", 0)
         self.counts, count = [], counting._count
-        monkeypatch.setattr(counting, "_count", lambda *given: self.counts.append(1) or count(*given))
+        monkeypatch.setattr(counting, "_count", lambda *given: self.counts.append(len(given[1])) or count(*given))
 
     def test_the_key_is_content_and_settings(self, monkeypatch):
         no_clump = Clump(np.arange(0), np.ones(len(PLAIN)))
         monkeypatch.setattr(remembered, "find_clump", lambda _: no_clump)  # it has counts of its own
         tg.fibertest(PLAIN)
         tg.fibertest(PLAIN.copy(), alpha=0.01, window=8, ranks=(5, 150))
-        assert len(self.counts) == 1
+        assert self.counts.count(len(PLAIN)) == 1  # the choice of a distance counts around a few rows besides
         changed = PLAIN.copy()
         changed[700, 3] += 1e-9
         tg.fibertest(changed)
         tg.fibertest(PLAIN, metric="cosine")
-        assert len(self.counts) == 3
+        assert self.counts.count(len(PLAIN)) == 3
 
     @pytest.mark.parametrize(
         "damage",

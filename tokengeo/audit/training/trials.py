@@ -126,14 +126,15 @@ def _judged(found: pd.DataFrame, tokens: pd.DataFrame) -> pd.DataFrame:
     found = found.assign(mistaken_for=found.mistaken_for.mask(tokens.is_original, -1))
     is_measured = found.probability == found.at_most
     is_unrepeated = found.at_most < copy_check.FAILS_UNDER
+    is_repeated = found.probability > copy_check.FAILS_UNDER
     cases = {
         State.FAILS: (found.mistaken_for >= 0) | (is_unrepeated & ~tokens.special),
-        State.PASSES: found.probability >= copy_check.FAILS_UNDER,
+        State.PASSES: is_repeated,
         State.SUSPECT: (tokens.sign != "") | ~tokens.special,
     }
     return found[["beginning", "mistaken_for"]].assign(
         state=np.select(list(cases.values()), [state.value for state in cases], State.NOT_TRIED.value),
         was_tried=True,
-        copy_probability=found.probability.where(is_measured | (found.probability >= copy_check.FAILS_UNDER)),
-        copy_at_most=found.at_most.where(~is_measured & (found.probability < copy_check.FAILS_UNDER)),
+        copy_probability=found.probability.where(is_measured | is_repeated),
+        copy_at_most=found.at_most.where(~is_measured & ~is_repeated),
     )

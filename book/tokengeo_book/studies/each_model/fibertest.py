@@ -34,7 +34,8 @@ PAPERS_SETTINGS = {
 
 def arguments(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """From the notebook's parameters, the arguments of `tg.load` and those of `tg.fibertest`."""
-    lists = {name: listed(given[name]) for name in ("drop_columns", "ranks", "exclude") if given[name] is not None}
+    list_names = "drop_columns", "keep_columns", "ranks", "exclude"
+    lists = {name: listed(given[name]) for name in list_names if given[name] is not None}
     given = {**given, **lists} | ({"exclude": "hubs"} if given["exclude"] == "hubs" else {})
     settings = [*PAPERS_SETTINGS.keys() - {"kind"}, "keep_hubs", "sample", "seed"]
     return {name: given[name] for name in OPTIONS}, {name: given[name] for name in settings}
