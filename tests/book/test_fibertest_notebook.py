@@ -81,7 +81,7 @@ def test_it_counts_every_points_neighbours_once(run, tiny_gpt2, monkeypatch):
 def test_it_writes_the_rejected_points_and_the_clump_and_another_run_keeps_them(run, tmp_path):
     points = np.vstack([0.01 * shapes.sphere(60, 200, 1).points, shapes.sphere(2000, 200).points])
     np.save(path := tmp_path / "points.npy", points)
-    found, _ = run(model=str(path), method="calibrated", keep_hubs=True)
+    found, _ = run(model=str(path), method="calibrated", keep_hubs=True, metric="euclidean")
     (clump,), (rejected,) = (
         [pd.read_csv(each) for each in tmp_path.glob(f"lists/*-{name}.csv")] for name in ("clump", "rejected")
     )
