@@ -13,8 +13,7 @@ from tokengeo.data.cloud import Kind
 from tokengeo.data.result import ResultData
 
 QUESTIONS = ("What we found.", "Does it matter?", "What to do.")
-STRONGEST = 20  # rejections, among which a word is the better example
-TOKEN = "A token is one of the pieces that a model cuts text into, and its vector is the numbers that it learnt for it."
+CLUMP = "Its clump is a tight group of those vectors, near the centre."
 
 
 def opening(result: ResultData, health: Health | None, in_families: int) -> dict[str, str]:
@@ -43,8 +42,8 @@ def opening(result: ResultData, health: Health | None, in_families: int) -> dict
 
 
 def example_of_rejection(result: ResultData) -> int:
-    """The strongest, or among a model's tokens a strong one that reads as a word."""
-    ids = result.rejected.token_id[:STRONGEST].tolist()
+    """The strongest, or among a model's tokens the strongest that reads as a word."""
+    ids = result.rejected.token_id.tolist()
     words = [token for token, text in zip(ids, result.names.readable(ids)) if re.search(r"[^\W\d_]{3}", text)]
     return words[0] if words and result.facts.kind.is_embedding else ids[0]
 
@@ -86,7 +85,11 @@ def _next_step(health: Health) -> tuple[str, list[str]]:
 def _on_training(result: ResultData, health: Health) -> tuple[str, str, str]:
     if result.facts.hubs is None and health.cloud is None:
         return "This result is too old to name under-trained tokens.", "We cannot tell.", "Test the model again."
-    found = " ".join([TOKEN, f"This model has {result.facts.size:,}.", *findings(health)])
+    said = findings(health)
+    terms = [f"The model cuts text into {result.facts.size:,} kinds of piece, its tokens, and has a vector for each."]
+    if any("clump" in sentence for sentence in said):
+        terms.append(CLUMP)
+    found = " ".join(terms + said)
     if len(failing := health.having(State.FAILS)):
         matters = f"Yes, for a text that produces a failing token.{_how_many_occur(health, failing)}"
     elif len(suspects := health.having(State.SUSPECT)):

@@ -107,7 +107,11 @@ def findings(health: Health, among: np.ndarray | None = None) -> list[str]:
     if len(passes):
         cleared = (passes.sign != "").sum()
         despite = f", and {cleared:,} of those had been suspect" if cleared else ""
-        said.append(f"The model repeats {counted(len(passes), noun)}{despite}.")
+        said.append(
+            f"The model repeats {counted(cleared, 'token')} that had been suspect."
+            if cleared == len(passes)
+            else f"The model repeats {counted(len(passes), noun)}{despite}."
+        )
     if health.is_model and not tokens.was_tried.any():
         said.append("None was tried on the model, and one with an ordinary vector can fail too.")
     elif health.is_model and len(not_tried):
