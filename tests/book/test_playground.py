@@ -111,19 +111,22 @@ def test_both_detectors_give_the_packages_boundaries_and_pvalues(visit, settings
     points, boundaries = points_of(form), 0
     for method in ("paper", "calibrated"):
         surveyed = view(settled(form, method=method), "surveyed")
-        result = tg.fibertest(points, method, keep_hubs=True, tokens=[point["row"] for point in surveyed])
+        rows = [point["row"] for point in surveyed]
+        result = tg.fibertest(points, method, keep_hubs=True, metric="euclidean", tokens=rows)
         assert_same_strata([stratum for point in surveyed for stratum in point["strata"]], result)
         assert [point["rejects"] for point in surveyed] == result.tokens.rejects_manifold.tolist()
         assert f"and {result.tokens.rejects_manifold.sum()} reject" in says(form, "survey")
         boundaries += (result.strata.p < 1).sum()
 
-        alone = tg.fibertest(points, method, keep_hubs=True, tokens=[view(form, "near.ids[0]")])
+        alone = tg.fibertest(points, method, keep_hubs=True, metric="euclidean", tokens=[view(form, "near.ids[0]")])
         np.testing.assert_allclose(view(form, "near.radii"), alone.radii[0], rtol=1e-9)
         assert_same_strata(view(form, "found.strata"), alone)
         assert re.findall(r"at rank (\d+)", says(form, "point")) == [str(rank) for rank in alone.strata.first_rank[1:]]
 
         together = sorted({view(form, "near.ids[0]"), *range(200)})
-        verdicts = tg.fibertest(points, method, keep_hubs=True, tokens=together).tokens.rejects_manifold.tolist()
+        verdicts = tg.fibertest(
+            points, method, keep_hubs=True, metric="euclidean", tokens=together
+        ).tokens.rejects_manifold.tolist()
         assert says(form, "point").startswith("rejects") == verdicts[together.index(view(form, "near.ids[0]"))]
     assert boundaries > 0
 

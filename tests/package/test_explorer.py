@@ -95,7 +95,7 @@ def test_the_explorer_says_of_gpt2s_tokens_what_explain_does(gpt2, opened, tmp_p
     check_gpt2s_explorer(tab, result)
     assert len(result.explain(" Xan").strata) == 3
     tab.locator("input").fill(" the")
-    assert "not tested, so it has no verdict" in texts(tab, ".answer")[0]
+    assert result.explain(" the").conclusion in texts(tab, ".answer")[0] and not texts(tab, ".answer .strata")
 
 
 def test_a_report_keeps_labels_as_text_and_lists_the_family(csv, opened, tmp_path):
@@ -198,7 +198,8 @@ def audit(tmp_path_factory):
 def test_a_listed_token_opens_its_card_and_the_list_downloads(opened, audit):
     tab = opened(audit)
     tab.click('.listed a[data-id="601"]')
-    tab.wait_for_function("document.activeElement.className === 'answer'")
+    tab.wait_for_timeout(300)
+    assert 0 <= tab.locator(".answer .name").bounding_box()["y"] < tab.evaluate("innerHeight")
     assert texts(tab, ".answer .name") == ["<b> (id 601)"]
     table = pd.read_csv(io.BytesIO(urlopen(tab.get_attribute("a[download]", "href")).read()))
     assert table.query("state == 'suspect'").text.tolist() == ["'=<a>", "<b>"]
