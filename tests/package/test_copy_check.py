@@ -14,7 +14,7 @@ import tokengeo as tg
 from tokengeo.audit.training import copy_check, trials
 from tokengeo.sources.models import networks
 from tokengeo.sources.models.model_files import locate
-from tokengeo.sources.subject import StoredModel
+from tokengeo.sources.subject import StoredModel, Subject
 
 BROKEN, VAGUE, ENDING, BEGINNING, SOUND_AT_CENTRE, END = 300, 301, 302, 303, 304, 599
 TWINS, ALIKE = [310, 311, 312], list(range(320, 340))
@@ -86,6 +86,15 @@ def test_each_kind_of_token_is_judged_as_what_it_is(model, parrot):
     texts = tg.load(model).vocabulary.readable
     assert rows.twins[TWINS[0]] == texts(TWINS[1:]) and rows.twins[ALIKE[1]][0] in texts(ALIKE)
     assert rows.beginning.dropna().to_dict() == {ENDING: texts([BEGINNING])[0]}
+
+
+def test_a_word_is_not_mistaken_for_its_own_ending(model, parrot):
+    texts = tg.load(model).vocabulary.texts.tolist()
+    arguments = np.array(ALIKE[:1]), np.array(ALIKE[1:2]), np.array([False]), np.array([False])
+    for nearest, expected in {"terior": -1, "exterior": ALIKE[1]}.items():
+        texts[ALIKE[0]], texts[ALIKE[1]] = " anterior", nearest
+        check = copy_check.CopyCheck(Subject.read(locate(model)), StoredModel(locate(model), "cpu"), texts)
+        assert check.run(*arguments)["mistaken_for"].tolist() == [expected]
 
 
 def test_the_screen_finds_what_no_vector_shows_and_resumes(model, parrot, monkeypatch, tmp_path):

@@ -66,6 +66,7 @@ class CopyCheck:
         mistaken_for = np.where(is_twin, nearest, -1)
         # After its beginning, an ending may be likely whatever was shown.
         in_doubt = ~is_twin & (probability >= FAILS_UNDER) & ((probability <= SURE) | (beginning >= 0))
+        in_doubt &= [not self._is_one_word(*pair) for pair in zip(ids, nearest)]
         for has_beginning in (False, True):  # the prompts of a batch have one length
             if rows := np.flatnonzero(in_doubt & ((beginning >= 0) == has_beginning)).tolist():
                 other = self._ask(nearest[rows], ids[rows], beginning[rows] if has_beginning else None)
@@ -90,6 +91,11 @@ class CopyCheck:
         return Answers(
             best, np.where(np.isfinite(own).all(axis=0), best, np.maximum(best, bound)), np.hstack(likeliest)
         )
+
+    def _is_one_word(self, token: int, other: int) -> bool:
+        """Shown a word's end, or the word in another case, a sound model writes the word itself."""
+        shorter, longer = sorted((self.texts[each].strip().casefold() for each in (token, other)), key=len)
+        return shorter.isalpha() and longer.endswith(shorter)
 
     @cached_property
     def _ids(self) -> dict[str, int]:
